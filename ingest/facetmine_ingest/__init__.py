@@ -1,0 +1,1 @@
+"""The write side of facetmine: text to signature, and signatures into an index."""

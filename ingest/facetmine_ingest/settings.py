@@ -1,0 +1,59 @@
+"""What an index mines and how. It lives in the mapping's `_meta.facetmine`."""
+
+from typing import Annotated, Literal
+
+import msgspec
+import xxhash
+from msgspec import Meta
+
+from facetmine_ingest.errors import InputError
+from facetmine_ingest.signature import Role
+
+META_KEY = "facetmine"
+
+Field = Annotated[str, Meta(min_length=1, max_length=255)]
+Label = Annotated[str, Meta(min_length=1, max_length=200)]
+Labels = Annotated[tuple[Label, ...], Meta(max_length=1000)]
+
+
+class LabelRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A site's say in its labels. They apply at search time, so a change needs no backfill."""
+
+    stop_labels: Annotated[Labels, Meta(description="Phrases that no label may contain.")] = ()
+    boost_labels: Annotated[
+        Labels, Meta(description="Phrases to prefer as the label of a facet that they fit.")
+    ] = ()
+    synonyms: Annotated[
+        tuple[Labels, ...],
+        Meta(max_length=1000, description="Groups of words or phrases that mean the same."),
+    ] = ()
+
+
+class IndexSettings(LabelRules, frozen=True, kw_only=True, omit_defaults=True):
+    fields: Annotated[tuple[Field, ...], Meta(min_length=1, max_length=16)]
+    title: Field | None = None  # By default, the field named "title".
+    tags: Field | None = None
+    language: str = "en"
+    language_field: Field | None = None
+    embedding: Literal["minilm"] | None = "minilm"
+    vector_field: Field | None = None  # The index's own vectors, in place of `embedding`.
+
+    def roles(self) -> dict[str, Role]:
+        """Every field that gets a signature."""
+        title = self.title or "title"
+        roles = {field: Role.TITLE if field == title else Role.BODY for field in self.fields}
+        named = (self.title, Role.TITLE), (self.tags, Role.TAGS), (self.vector_field, Role.VECTOR)
+        return roles | {field: role for field, role in named if field}
+
+    def fingerprint(self, field: str) -> int:
+        """A hash of the settings that shape this field's signature."""
+        embedding = None if self.vector_field else self.embedding
+        shaping = (self.roles()[field], self.language, self.language_field, embedding)
+        return xxhash.xxh32_intdigest(msgspec.json.encode(shaping))
+
+
+def parse_settings(value: object) -> IndexSettings:
+    try:
+        return msgspec.convert(value, IndexSettings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"index settings: {error}") from None

@@ -1,0 +1,1 @@
+"""Labelled topic facets for OpenSearch and Elasticsearch."""

@@ -1,0 +1,129 @@
+"""The options of the `topic_facets` aggregation and of `facetmine.cluster`, declared once."""
+
+from typing import Annotated, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from facetmine_ingest.errors import InputError
+from facetmine_ingest.settings import Field, LabelRules
+
+MAX_WINDOW = 10_000
+
+Algorithm = Literal["hits", "paper"]
+Labeler = Literal[
+    "learned",
+    "degree",
+    "betweenness",
+    "graph_pagerank",
+    "df",
+    "tf",
+    "tfidf",
+    "kea",
+    "titling",
+    "doc_pagerank",
+    "frequent_predictive",
+    "mapping",
+    "combined",
+]
+Community = Literal["louvain", "cnm"]
+
+ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+LABELERS: tuple[Labeler, ...] = get_args(Labeler)
+
+_SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0}
+
+
+def _share(description: str) -> Meta:
+    return Meta(ge=0, le=1, description=description)
+
+
+class Options(LabelRules, frozen=True, kw_only=True):
+    """The options of one `topic_facets` aggregation."""
+
+    window: Annotated[
+        int, Meta(ge=1, le=MAX_WINDOW, description="How many of the top hits are clustered.")
+    ] = 200
+    query_hint: Annotated[
+        Annotated[str, Meta(max_length=10_000)] | None,
+        Meta(description="The query's words, which make no label. By default, the search's."),
+    ] = None
+    algorithm: Annotated[
+        Algorithm, Meta(description="Mine the graph of `hits`, or that of phrases (`paper`).")
+    ] = "hits"
+    community: Annotated[
+        Community | None,
+        Meta(description="What mines the graph. By default `louvain`, and `cnm` for `paper`."),
+    ] = None
+    labeler: Annotated[
+        Labeler | None,
+        Meta(description="What ranks labels. By default `learned`, and `kea` for `paper`."),
+    ] = None
+    max_depth: Annotated[int, Meta(ge=1, le=6, description="The most levels of facets.")] = 3
+    max_facets: Annotated[
+        int, Meta(ge=1, le=100, description="The most facets at the top, or under one facet.")
+    ] = 12
+    max_hits: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="The most hits listed in a bucket. Counts stay whole."),
+    ] = None
+    timeout: Annotated[
+        str,
+        Meta(
+            pattern=r"^[0-9]{1,9}(\.[0-9]{1,9})?(ms|s|m)$",
+            description="How long a search may wait for its facets, such as `500ms` or `2s`.",
+        ),
+    ] = "500ms"
+    fields: Annotated[
+        Annotated[tuple[Field, ...], Meta(min_length=1, max_length=16)] | None,
+        Meta(description="The fields to mine in an index that is not enabled."),
+    ] = None
+    language: Annotated[
+        Annotated[str, Meta(max_length=64)] | None,
+        Meta(description="The language of an index that is not enabled."),
+    ] = None
+    select: Annotated[
+        tuple[str, ...],
+        Meta(max_length=100, description="Bucket keys. The page is narrowed to their hits."),
+    ] = ()
+    filters: Annotated[
+        bool, Meta(description="Give each bucket an engine `filter` for exactly its hits.")
+    ] = False
+    scope: Annotated[
+        Literal["window", "all"],
+        Meta(description="With `all`, buckets also count and select matches past the window."),
+    ] = "window"
+    explain: Annotated[
+        bool, Meta(description="Add keywords, modularity and each hit's matching phrases.")
+    ] = False
+    postprocess: Annotated[
+        bool, Meta(description="Drop synonyms and general labels, and spell out abbreviations.")
+    ] = True
+    min_df: Annotated[
+        float, _share("The share of hits that a phrase must exceed to join the phrase graph.")
+    ] = 0.04
+    min_modularity: Annotated[
+        float, _share("For `paper`: the modularity above which a facet is split.")
+    ] = 0.3
+    min_community: Annotated[
+        float, _share("For `paper`: the share of its parent's phrases that a community needs.")
+    ] = 0.05
+    merge_threshold: Annotated[
+        float,
+        Meta(ge=0, description="For `paper`: the TF-IDF at which a community covers a hit."),
+    ] = 0.2
+    overlap: Annotated[
+        float, _share("For `paper`: a hit also joins facets that score this share of its best.")
+    ] = 0.9
+
+    @property
+    def timeout_seconds(self) -> float:
+        number = self.timeout.rstrip("ms")
+        return float(number) * _SECONDS[self.timeout[len(number) :]]
+
+
+def parse_options(value: object) -> Options:
+    try:
+        return msgspec.convert(value, Options)
+    except msgspec.ValidationError as error:
+        raise InputError(f"topic_facets options: {error}") from None
