@@ -1,0 +1,74 @@
+"""What facetmine adds to a mapping, and what a mapping says about facetmine. No engine calls.
+
+A `mapping` is the object under "mappings" in the engine's replies.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from facetmine_ingest.settings import META_KEY, IndexSettings, parse_settings
+from facetmine_ingest.stored import STORE, slot
+
+Json = dict[str, Any]
+
+
+def template(name: str) -> Json:
+    """One of the shipped files: `component_template` or `index_template`."""
+    package = Path(__file__).parent
+    folder = package / "index_templates"
+    if not folder.is_dir():  # An editable install, which has them at the top of the checkout.
+        folder = package.parents[1] / "index_templates"
+    return dict(json.loads((folder / f"{name}.json").read_bytes()))
+
+
+def mapping_for(settings: IndexSettings, meta: Mapping[str, Any] | None = None) -> Json:
+    """The mapping that enables an index. The engine replaces `_meta` whole: pass the present one.
+
+    The signatures' object is not dynamic: a stray signature is then neither refused by a strict
+    mapping nor mapped as text, which could not be undone.
+    """
+    store = template("component_template")["template"]["mappings"]["properties"][STORE]
+    binary = store["properties"]["text"]
+    store["properties"] = {slot(field): binary for field in settings.roles()}
+    stated = msgspec.json.decode(msgspec.json.encode(settings))
+    return {"_meta": {**(meta or {}), META_KEY: stated}, "properties": {STORE: store}}
+
+
+def settings_of(mapping: Mapping[str, Any]) -> IndexSettings | None:
+    """The settings of an enabled index. Raises `InputError` if they are malformed."""
+    stated = mapping.get("_meta", {}).get(META_KEY)
+    return None if stated is None else parse_settings(stated)
+
+
+def signature_slots(mapping: Mapping[str, Any]) -> set[str]:
+    """The names under `STORE` that are mapped as binary doc values."""
+    store = mapping.get("properties", {}).get(STORE, {})
+    if store.get("type", "object") != "object" or not store.get("enabled", True):
+        return set()
+    return {
+        name
+        for name, field in store.get("properties", {}).items()
+        # Elasticsearch leaves the default unsaid, and under a synthetic source it is true.
+        if field.get("type") == "binary" and field.get("doc_values", is_synthetic(mapping))
+    }
+
+
+def mapped_fields(mapping: Mapping[str, Any], settings: IndexSettings) -> list[str]:
+    """The fields of `settings` whose signature may be written, and read as a doc value."""
+    slots = signature_slots(mapping)
+    return [field for field in settings.roles() if slot(field) in slots]
+
+
+def is_synthetic(mapping: Mapping[str, Any]) -> bool:
+    return bool(mapping.get("_source", {}).get("mode") == "synthetic")
+
+
+def field_mappings(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Json]]:
+    """Every mapped field and object by its dotted path. Multi-fields are no part of a document."""
+    for name, field in mapping.get("properties", {}).items():
+        yield prefix + name, field
+        yield from field_mappings(field, f"{prefix}{name}.")
