@@ -14,7 +14,8 @@ import xxhash
 
 KEY_BITS = 28
 
-_WORD = re.compile(r"[^\W_]+(?:[-'’.&][^\W_]+)*[+#]*")
+WORD = r"[^\W_]+(?:[-'’.&][^\W_]+)*[+#]*"
+_WORD = re.compile(WORD)
 _IGNORED = re.compile(r"['’]s$|[-'’.\u0300-\u036f]")
 
 # English gets these few rules and no stemmer, which would make one word of "animal" and

@@ -1,0 +1,34 @@
+"""The English sentence vector: all-MiniLM-L6-v2 on ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+MAX_TOKENS = 128
+_CHARACTERS_PER_TOKEN = 8  # More than any prose has, so the tokenizer is spared the rest.
+
+
+class SentenceModel:
+    """Thread-safe. It takes one text at a time, because its int8 output shifts with a batch."""
+
+    def __init__(self, model: Path, tokenizer: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        described = Tokenizer.from_file(str(tokenizer))
+        described.padding, described.truncation = None, Truncation(MAX_TOKENS)
+        self._tokenizer = described.compile()
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        encoded = self._tokenizer.encode(text[: MAX_TOKENS * _CHARACTERS_PER_TOKEN])
+        ids = np.array([encoded.ids], np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        vector: NDArray[np.float32] = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return vector

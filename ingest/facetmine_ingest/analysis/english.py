@@ -1,0 +1,130 @@
+"""The English tagger: `en_core_web_sm`, with all that depends on one word alone worked out once."""
+
+import re
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.lang.lex_attrs import word_shape
+from spacy.strings import get_string_id
+from spacy.tokens import Doc
+
+from facetmine_ingest.analysis.lexicon import Lexicon, Word, join_tokens
+from facetmine_ingest.analysis.network import Network
+from facetmine_ingest.analysis.tagging import (
+    CACHED_WORDS,
+    MAX_NEW_STRINGS,
+    Tagged,
+    compound_part,
+)
+from facetmine_ingest.analysis.text import MAX_CHARACTERS
+
+# A plain word between plain punctuation, which needs none of the tokenizer's many patterns.
+_PLAIN = re.compile(r"""(["(]?)([A-Za-z]+[a-z])('s)?([,.;:?!]?)([")]?)""")
+
+_Token = tuple[str, str, bool]  # Its text, its norm, and whether a space follows.
+
+
+class _Chunk(NamedTuple):
+    """What stands between two spaces."""
+
+    rows: tuple[int, ...]  # Of its tokens' embeddings.
+    words: tuple[Word, ...]
+    # For each word: how many tokens it has, and which is its head; or none if its tag is moot.
+    shapes: tuple[tuple[int, int], ...]
+
+
+class EnglishTagger:
+    def __init__(self, pipeline: Any) -> None:
+        self._pipeline = pipeline
+        self._most_strings = len(pipeline.vocab.strings) + MAX_NEW_STRINGS
+        self._special = pipeline.tokenizer.rules
+        self._norms = pipeline.vocab.lookups.get_table("lexeme_norm")
+        tagger = pipeline.get_pipe("tagger")
+        self._network = Network(pipeline.get_pipe("tok2vec").model, tagger.model)
+        self._labels = tagger.labels
+        parts = [self._annotate("word", label).pos_ for label in self._labels]
+        self._parts = [[compound_part(part, size) for part in parts] for size in (1, 2)]
+        self._word = lru_cache(CACHED_WORDS)(Lexicon("en").word)
+        self._verb = lru_cache(CACHED_WORDS)(self._lemmatise)
+        self._chunks: dict[str, _Chunk] = {}
+        self._rows: dict[_Token, int] = {}
+        self._unembedded: list[_Token] = []
+        # Pages are not resident until they are written to.
+        capacity = CACHED_WORDS + 2 * MAX_CHARACTERS
+        self._embedded = np.empty((capacity, self._network.width), np.float32)
+
+    def is_worn(self) -> bool:
+        return len(self._pipeline.vocab.strings) > self._most_strings
+
+    def tag(self, text: str) -> Tagged:
+        if max(len(self._chunks), len(self._rows)) > CACHED_WORDS:
+            self._chunks.clear()
+            self._rows.clear()
+        known = self._chunks
+        chunks = [known.get(chunk) or self._learn(chunk) for chunk in text.split(" ")]
+        self._embed_new()
+        rows, words, shapes = (
+            list(chain.from_iterable(part)) for part in zip(*chunks, strict=True)
+        )
+        letters = [word.letters[0] for word in words]
+        sizes, heads = np.fromiter(chain.from_iterable(shapes), np.intp).reshape(-1, 2).T
+        (open_words,) = (heads >= 0).nonzero()
+        if len(open_words):
+            tokens = (sizes.cumsum() - sizes + heads)[open_words]
+            labels = self._network.tag(self._embedded[rows], tokens)
+            for at, label in zip(open_words.tolist(), labels.tolist(), strict=True):
+                word, compound = words[at], shapes[at][0] > 1
+                letter = letters[at] = word.letters[self._parts[compound][label]]
+                if letter == "V" and not compound:
+                    words[at] = self._verb(word, label)
+        return Tagged(words, "".join(letters))
+
+    def _learn(self, text: str) -> _Chunk:
+        tokens = self._tokenize(text)
+        texts = [token[0] for token in tokens]
+        words, shapes = [], []
+        for start, end, head in join_tokens(texts, [token[2] for token in tokens]):
+            word = self._word("".join(texts[start:end]))
+            words.append(word)
+            shapes.append((end - start, head - start if len(set(word.letters)) > 1 else -1))
+        for token in tokens:
+            if token not in self._rows:
+                self._rows[token] = len(self._rows)
+                self._unembedded.append(token)
+        rows = tuple(self._rows[token] for token in tokens)
+        chunk = self._chunks[text] = _Chunk(rows, tuple(words), tuple(shapes))
+        return chunk
+
+    def _tokenize(self, text: str) -> list[_Token]:
+        plain = _PLAIN.fullmatch(text)
+        if plain and not any(plain[2] + end in self._special for end in ("", ".", "'s")):
+            parts = [part for part in plain.groups() if part]
+            return [(p, self._norms.get(p, p.lower()), p is parts[-1]) for p in parts]
+        tokens = self._pipeline.tokenizer(text + " ")
+        return [(token.text, token.norm_, bool(token.whitespace_)) for token in tokens]
+
+    def _embed_new(self) -> None:
+        if not self._unembedded:
+            return
+        features = [
+            (
+                *map(get_string_id, (norm, text[0], text[-3:], word_shape(text))),
+                space,
+                text.isspace(),
+            )
+            for text, norm, space in self._unembedded
+        ]
+        end = len(self._rows)
+        self._embedded[end - len(features) : end] = self._network.embed(np.array(features, "u8"))
+        self._unembedded = []
+
+    def _annotate(self, text: str, label: str) -> Any:
+        document = Doc(self._pipeline.vocab, words=[text], tags=[label])
+        return self._pipeline.get_pipe("attribute_ruler")(document)[0]
+
+    def _lemmatise(self, verb: Word, label: int) -> Word:
+        token = self._annotate(verb.text, self._labels[label])
+        lemma = token.lemma_ or self._pipeline.get_pipe("lemmatizer").lemmatize(token)[0]
+        return verb._replace(key=self._word(lemma).key)

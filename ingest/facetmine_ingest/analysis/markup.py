@@ -1,0 +1,72 @@
+"""Text out of HTML: a fragment loses its tags, and a whole page all but its main text."""
+
+import html
+import re
+
+from selectolax.lexbor import LexborHTMLParser
+
+# Parsing HTML is quadratic in its depth, so both its size and its number of tags are bounded.
+MAX_MARKUP = 1_000_000
+MAX_TAGS = 6000
+
+_BLOCKS = (
+    "address article aside blockquote br caption dd details div dl dt figcaption figure footer "
+    "form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary table td th tr ul"
+).split()
+_INLINE = "a b code em font i img mark span strong sub sup u".split()
+_NOT_PROSE = (
+    "script, style, noscript, template, svg, iframe, nav, select, button, [hidden], "
+    "[role=navigation]"
+)
+_FURNITURE = "head, aside, footer, body > header, [role=banner], [role=contentinfo]"
+
+# "<" alone proves nothing: prose has "a < b", "<stdio.h>" and "<someone@example.org>".
+_TAG = re.compile(
+    rf"</[a-z][\w:-]{{0,30}}>|<!--|<(?:script|style|{'|'.join(_BLOCKS + _INLINE)})"
+    r"(?:\s{0,3}/?>|\s{1,9}[\w:-]{1,30}=)",
+    re.IGNORECASE,
+)
+_PAGE = re.compile(r"<(?:!doctype html|html|body)[\s>]", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:amp;){0,3}(#\d{1,7}|#x[\da-f]{1,6}|[a-z]\w{1,30});", re.IGNORECASE)
+_ENOUGH_TAGS = re.compile(rf"(?:[^<]*+<){{{MAX_TAGS}}}")
+
+
+def strip_markup(text: str, wanted: int) -> str:
+    """The plain text, of which the caller reads only the first `wanted` characters."""
+    text = text[:MAX_MARKUP]
+    if "<" in text and (_PAGE.search(text, 0, 2000) or _TAG.search(text, 0, wanted)):
+        text = _html_text(text)
+    text = text[: wanted + 1]
+    if "&" in text:
+        # Feeds escape their HTML, at times more than once.
+        text, entities = _ENTITY.subn(lambda match: html.unescape(f"&{match[1]};"), text)
+        if entities and _TAG.search(text):
+            return _html_text(text)
+    return text
+
+
+def _html_text(markup: str) -> str:
+    if enough := _ENOUGH_TAGS.match(markup):
+        markup = markup[: enough.end() - 1]
+    tree = LexborHTMLParser(markup.encode(errors="ignore"))
+    _remove(tree, _NOT_PROSE)
+    if _PAGE.search(markup, 0, 2000):
+        _remove(tree, _FURNITURE)
+        if main := _main_text(tree.html or ""):
+            return main.replace("\n", "\n\n")
+    for node in tree.css(",".join(_BLOCKS)):
+        node.insert_before("\n\n")
+        node.insert_after("\n\n")
+    return tree.text()
+
+
+def _remove(tree: LexborHTMLParser, selector: str) -> None:
+    for node in reversed(tree.css(selector)):  # Children go before their parents.
+        node.decompose()
+
+
+def _main_text(page: str) -> str | None:
+    import trafilatura
+
+    text: str | None = trafilatura.extract(page, fast=True, include_comments=False)
+    return text

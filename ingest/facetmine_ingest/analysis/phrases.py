@@ -1,0 +1,67 @@
+"""Noun phrases: runs of tagged words that fit a language's grammar, cut to three words."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from facetmine_ingest.analysis.languages import HEAD_FIRST, describe
+from facetmine_ingest.analysis.tagging import Tagged
+from facetmine_ingest.signature import MAX_WORDS
+
+Span = tuple[int, int]
+
+_SEGMENT = re.compile(r"[an]*P[Pn]*|[^P]+?(?=[an]*P|$)")
+_STRONG = re.compile("[NP]")
+
+
+@cache
+def _grammar(language: str) -> re.Pattern[str]:
+    return re.compile(describe(language).grammar)
+
+
+def find_phrases(tagged: Tagged, language: str) -> Iterator[Span]:
+    """Each phrase's first word and the one after its last, in the order of the text."""
+    head_first = describe(language).grammar == HEAD_FIRST
+    for match in _grammar(language).finditer(tagged.letters):
+        offset = match.start()
+        for start, end in _cut(match[0], head_first):
+            yield offset + start, offset + end
+
+
+def _cut(run: str, head_first: bool) -> list[Span]:
+    spans = (
+        _cut_short(run, head_first) if len(run) < 12 else _cut_short.__wrapped__(run, head_first)
+    )
+    return spans
+
+
+@cache
+def _cut_short(run: str, head_first: bool) -> list[Span]:
+    """The phrases of one run of letters."""
+    if len(run) <= MAX_WORDS and "NP" not in run:
+        spans = [(0, len(run))]
+    else:
+        # A role and a name are two phrases ("striker Wayne Rooney"), as are a name and a long rest.
+        segments = [match.span() for match in _SEGMENT.finditer(run)]
+        spans = [span for at in segments for span in _shorten(run, *at, head_first)]
+    trimmed = (_trim(run, *span) for span in spans)
+    return [(start, end) for start, end in trimmed if _STRONG.search(run, start, end)]
+
+
+def _shorten(run: str, start: int, end: int, head_first: bool) -> Iterator[Span]:
+    if "P" not in run[start:end]:
+        yield (start, min(end, start + MAX_WORDS)) if head_first else (max(start, end - 3), end)
+        return
+    # A long name is most often a title or a place, then a name of two words: "Prime Minister Tony
+    # Blair", "New York Stock Exchange". Its last three words would be a fragment.
+    first = start + 2 + (end - start) % 2 if end - start > MAX_WORDS else end
+    yield start, first
+    yield from ((at, at + 2) for at in range(first, end, 2))
+
+
+def _trim(run: str, start: int, end: int) -> Span:
+    for at in range(start, end):
+        if run[at] == "a" and run[at + 1 : min(at + 2, end)] != "P":
+            start = at + 1
+    letters = run[start:end]
+    return end - len(letters.lstrip("L")), start + len(letters.rstrip("L"))

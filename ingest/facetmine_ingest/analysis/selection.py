@@ -1,0 +1,130 @@
+"""Which of a text's words and phrases its signature keeps."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from heapq import nlargest
+from math import log2
+from typing import NamedTuple
+
+from facetmine_ingest.analysis.lexicon import Word, is_unspaced
+from facetmine_ingest.analysis.phrases import Span
+from facetmine_ingest.analysis.tagging import Tagged
+from facetmine_ingest.signature import JOINER, LEAD, MAX_ENTRIES, PROPER, Phrase, Term
+
+MAX_TERMS = 128  # More made no better facets. The words of kept phrases may go beyond it.
+MAX_PHRASES = 96
+MAX_SURFACE_BYTES = 255
+LEAD_SENTENCES = 2
+
+_WORTH = {"N": 1.0, "P": 1.0, "A": 0.7, "V": 0.5}
+_NOUNS = "NPn"
+
+
+class Selection(NamedTuple):
+    words: int
+    terms: list[Term]
+    phrases: list[Phrase]
+    sentences: list[list[int]]
+
+
+@dataclass(slots=True)
+class _Text:
+    words: list[Word]
+    letters: str
+    language: str
+
+    def earliness(self, position: int) -> float:
+        """Less than one more occurrence is worth, so that it only orders words of equal count."""
+        return 0.5 * (1 - position / len(self.words))
+
+    def surface(self, start: int, end: int) -> str:
+        surface = self.words[start].text
+        opens = start == 0 or self.letters[start - 1] == "."
+        letter = self.letters[start]
+        keeps_capital = letter in "Pan" or (self.language == "de" and letter == "N")
+        if opens and not keeps_capital and surface[1:].islower() and surface[1] != "-":
+            following = self.words[start + 1].text if end > start + 1 else ""
+            if self.language == "de" or not following.istitle():
+                surface = surface.lower()
+        for word in self.words[start + 1 : end]:
+            joined = surface[-1] == "'" or is_unspaced(surface[-1]) or is_unspaced(word.text)
+            surface += (JOINER if joined else " ") + word.text
+        return surface
+
+
+def select(tagged: Tagged, spans: Iterable[Span], language: str) -> Selection:
+    text = _Text(*tagged, language)
+    keys = [word.key for word in text.words]
+    ends = [at for at, letter in enumerate(text.letters) if letter == "."]
+
+    places: dict[tuple[int, ...], list[int]] = {}
+    for start, end in spans:
+        places.setdefault(tuple(keys[start:end]), []).append(start)
+    counts, worth = _weigh_words(text, keys)
+
+    def phrase_worth(phrase: tuple[int, ...]) -> float:
+        # A phrase of frequent words is about the text's subject even if it occurs once.
+        support = max(counts.get(key, 1) for key in phrase)
+        return log2(len(places[phrase])) + 0.4 * log2(support) + text.earliness(places[phrase][0])
+
+    terms: dict[int, int] = {}
+    phrases: list[Phrase] = []
+    sentences: dict[int, list[int]] = {}
+    for phrase in nlargest(MAX_PHRASES, places, key=phrase_worth):
+        starts, size = places[phrase], len(phrase)
+        surface, letters = _usual_form(text, starts, size)
+        if len(terms) + size > MAX_ENTRIES or len(surface.encode()) > MAX_SURFACE_BYTES:
+            continue
+        numbers = [bisect(ends, start) for start in starts]
+        for number in dict.fromkeys(numbers):
+            sentences.setdefault(number, []).append(len(phrases))
+        flags = _flags(letters) | (LEAD if numbers[0] < _lead(ends) else 0)
+        slots = tuple([terms.setdefault(key, len(terms)) for key in phrase])
+        phrases.append(Phrase(surface, slots, len(starts), starts[0] * 256 // len(keys), flags))
+
+    for key in nlargest(MAX_TERMS, worth, key=worth.__getitem__):
+        if len(terms) < MAX_ENTRIES:
+            terms.setdefault(key, len(terms))
+    return Selection(
+        sum(word.text[0].isalnum() for word in text.words),
+        [Term(key, counts.get(key, 0)) for key in terms],
+        phrases,
+        [members for _, members in sorted(sentences.items()) if len(members) > 1],
+    )
+
+
+def _lead(ends: list[int]) -> int:
+    """How many sentence ends close the lead. A paragraph's end follows its full stop at once."""
+    closed = 0
+    for number, end in enumerate(ends):
+        closed += number == 0 or ends[number - 1] != end - 1
+        if closed == LEAD_SENTENCES:
+            return number + 1
+    return len(ends) + 1
+
+
+def _weigh_words(text: _Text, keys: list[int]) -> tuple[dict[int, int], dict[int, float]]:
+    counts: dict[int, int] = {}
+    worth: dict[int, float] = {}
+    for at, letter in enumerate(text.letters):
+        if letter in _WORTH and (key := keys[at]):
+            if key in counts:
+                counts[key] += 1
+                worth[key] += _WORTH[letter]
+            else:
+                counts[key] = 1
+                worth[key] = _WORTH[letter] + text.earliness(at)
+    return counts, worth
+
+
+def _usual_form(text: _Text, starts: list[int], size: int) -> tuple[str, str]:
+    """A phrase's most frequent surface and letters."""
+    forms = [(text.surface(at, at + size), text.letters[at : at + size]) for at in starts]
+    return forms[0] if len(forms) < 3 else Counter(forms).most_common(1)[0][0]
+
+
+def _flags(letters: str) -> int:
+    nouns = sum(1 << at for at, letter in enumerate(letters) if letter in _NOUNS)
+    return nouns | (PROPER if "P" in letters and "N" not in letters else 0)

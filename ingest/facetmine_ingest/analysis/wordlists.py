@@ -1,0 +1,74 @@
+"""Words that make no topic, beyond spaCy's stop words."""
+
+UNITS = frozenset(
+    "mm cm km kg mg ml lb lbs oz ft sq mph kph km/h kb mb gb tb hz khz mhz ghz kw kwh mah bn "
+    "usd eur gbp inr rs pm gmt utc bst est cet etc http https www nbsp".split()
+)
+
+# English words by their letters as a noun, name, adjective, verb and other. See `lexicon`.
+ENGLISH = (
+    (
+        "-----",
+        # Like pronouns, or too vague to be a topic.
+        "anybody everybody somebody thing things stuff lot lots bit bits kind kinds sort sorts "
+        "ones plenty couple fact example examples instance thanks thank hi hello regards cheers "
+        "ok okay yes yeah oh e.g i.e eg ie vs et al don't "
+        "mr mrs ms dr prof sir jr sr inc ltd plc corp co llc "
+        # Dates and times.
+        "monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays "
+        "thursdays fridays saturdays sundays mon tue tues wed thu thur thurs fri "
+        "january february april june july august september october november december "
+        "jan feb mar apr jun jul aug sep sept oct nov dec today tomorrow yesterday tonight "
+        "a.m p.m o'clock mid years months weeks days hours minutes seconds decades centuries "
+        # Numbers, units and prices.
+        "zero seven thirteen fourteen sixteen seventeen eighteen nineteen thirty seventy eighty "
+        "ninety thousand million billion trillion dozen dozens hundreds thousands millions "
+        "billions half percent cent cents pence dollars euros pounds rupees inch inches miles "
+        "metre metres meters kilometre kilometres kilometer kilometers gram grams kilogram "
+        "kilograms litre litres liter liters ounces tonnes tons acres gallons "
+        # Verbs that any text has.
+        "says said saying goes going went gone gets got getting makes making takes took taken "
+        "taking come comes came coming know knows knew known think thinks want wants wanted "
+        "tell tells told let gives gave given include includes included including like having",
+    ),
+    ("N----", "march"),
+    # Times and amounts, but also parts of names: "New York Times", "Second World War".
+    ("-n---", "year month week weekend day hour minute decade century morning afternoon evening"),
+    ("-na--", "first second third fourth fifth sixth seventh eighth ninth tenth times"),
+    ("nn---", "time night way ways number numbers part parts people name names amount use"),
+    ("nn---", "back front side top bottom end rest call move type types"),
+    ("NP---", "show"),
+    (
+        "-na--",
+        "new newer newest old older oldest good better best bad worse worst great greater greatest "
+        "big bigger biggest large larger largest small smaller smallest little huge nice late "
+        "later latest early earlier earliest recent current previous former latter following "
+        "different similar certain particular specific possible likely able available main major "
+        "important real actual entire total additional extra numerous multiple usual sure true "
+        "right wrong free key",
+    ),
+    ("NPa--", "key right"),
+)
+
+CALENDAR = {
+    "de": "montag dienstag mittwoch donnerstag freitag samstag sonntag januar jänner februar märz "
+    "april mai juni juli august september oktober november dezember woche wochen monat monate "
+    "monaten stunde stunden minute minuten prozent million millionen milliarde milliarden euro "
+    "dollar meter kilometer herr ende anfang",
+    "es": "lunes martes miércoles jueves viernes sábado domingo enero febrero marzo abril mayo "
+    "junio julio agosto septiembre octubre noviembre diciembre año años mes meses semana semanas "
+    "hora horas minutos millón millones ciento euros dólares cosa cosas",
+    "fr": "lundi mardi mercredi jeudi vendredi samedi dimanche janvier février mars avril mai juin "
+    "juillet août septembre octobre novembre décembre an ans année années mois semaine semaines "
+    "jour jours heure heures minutes million millions milliard milliards euros dollars chose "
+    "choses fois nouveau nouvelle nouveaux nouvelles dernier dernière",
+    "it": "lunedì martedì mercoledì giovedì venerdì sabato domenica gennaio febbraio marzo aprile "
+    "maggio giugno luglio agosto settembre ottobre novembre dicembre mese settimana euro",
+    "nl": "maandag dinsdag woensdag donderdag vrijdag zaterdag zondag januari februari maart april "
+    "mei juni juli augustus september oktober november december jaar maand week procent euro",
+    "pt": "segunda-feira terça-feira quarta-feira quinta-feira sexta-feira sábado domingo janeiro "
+    "fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro ano anos "
+    "semana dia dias milhões euros reais",
+    "zh": "星期一 星期二 星期三 星期四 星期五 星期六 星期日 周一 周二 周三 周四 周五 周六 周日 "
+    "今天 昨天 明天 今年 去年 明年 上午 下午 晚上 时候 东西",
+}
