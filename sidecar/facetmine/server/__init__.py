@@ -1,0 +1,1 @@
+"""The proxy: everything about HTTP that is not a faceted search."""

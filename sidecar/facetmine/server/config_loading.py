@@ -1,0 +1,153 @@
+"""A `Config` from a file, then the environment, then flags, with every problem reported at once."""
+
+import argparse
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args, get_origin
+from urllib.parse import urlsplit
+
+import msgspec
+import yaml
+from msgspec.structs import FieldInfo
+
+from facetmine.options import Options
+from facetmine.server import tls
+from facetmine.server.config import Config
+from facetmine_ingest.errors import InputError
+
+PREFIX = "FACETMINE_"
+SETTINGS = {field.name: field for field in msgspec.structs.fields(Config)}
+
+_NEEDS = {
+    "upstream_key": "upstream_cert",
+    "tls_key": "tls_cert",
+    "tls_client_ca": "tls_cert",
+    "mapping_user": "mapping_password",
+    "mapping_password": "mapping_user",
+}
+
+
+def _kind(field: FieldInfo) -> Any:
+    plain = get_args(field.type)[0]
+    return get_origin(plain) or plain
+
+
+def _description(field: FieldInfo) -> str:
+    return str(get_args(field.type)[1].description)
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="a YAML file of settings")
+    for name, field in SETTINGS.items():
+        flag, summary = "--" + name.replace("_", "-"), _description(field).replace("`", "")
+        if _kind(field) is bool:
+            parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=summary)
+        elif _kind(field) is tuple:
+            parser.add_argument(flag, action="extend", type=_split, metavar="A,B", help=summary)
+        else:
+            parser.add_argument(flag, metavar="VALUE", help=summary)
+
+
+def reference() -> str:
+    """The table of settings in `docs/configuration.md`."""
+    rows = ["| Setting | Default | Meaning |", "|---|---|---|"]
+    for name, field in SETTINGS.items():
+        default = field.default
+        if field.required:
+            shown = "required"
+        elif default in (None, (), msgspec.NODEFAULT):
+            shown = ""
+        elif name in ("algorithms", "labelers"):
+            shown = "all"
+        else:
+            shown = f"`{','.join(default) if _kind(field) is tuple else str(default).lower()}`"
+        rows.append(f"| `{name}` | {shown} | {_description(field)} |")
+    return "\n".join(rows)
+
+
+def load(flags: Mapping[str, Any], environment: Mapping[str, str]) -> Config:
+    """Raises one `InputError` that lists every problem."""
+    problems: list[str] = []
+    given = _read_file(flags.get("config") or environment.get(PREFIX + "CONFIG"), problems)
+    for name in SETTINGS:
+        variable = environment.get(PREFIX + name.upper())
+        # Kubernetes sets FACETMINE_PORT=tcp://… in the pods beside a Service named facetmine.
+        if variable and not (name.endswith("port") and variable.startswith("tcp://")):
+            given[name] = variable
+        if flags.get(name) is not None:
+            given[name] = flags[name]
+
+    values = {}
+    for name, value in given.items():
+        try:
+            values[name] = _convert(name, value)
+        except InputError as error:
+            problems.append(f"{name}: {error}")
+    if "upstream" not in given:
+        problems.append("upstream: give the engine's URL, as in --upstream http://localhost:9200")
+    config = Config(**{"upstream": (), **values})
+    problems.extend(_conflicts(config))
+    if problems:
+        raise InputError("\n  ".join(["the configuration is not valid:", *problems]))
+    return config
+
+
+def _split(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _read_file(path: str | None, problems: list[str]) -> dict[str, Any]:
+    if not path:
+        return {}
+    try:
+        content = yaml.safe_load(Path(path).read_bytes()) or {}
+        return msgspec.convert(content, dict[str, Any])
+    except yaml.MarkedYAMLError as error:  # Its full text quotes the line, which may be a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problems.append(f"config: {path}, line {line}: {error.problem}")
+    except (OSError, yaml.YAMLError, msgspec.ValidationError) as error:
+        problems.append(f"config: {path}: {error}")
+    return {}
+
+
+def _convert(name: str, value: object) -> Any:
+    if name not in SETTINGS:
+        near = get_close_matches(name, SETTINGS, 1)
+        raise InputError("no such setting" + (f"; did you mean {near[0]}?" if near else ""))
+    field = SETTINGS[name]
+    try:
+        if isinstance(value, str) and _kind(field) is tuple:
+            value = _split(value)
+        elif isinstance(value, str) and _kind(field) is dict:
+            value = yaml.safe_load(value)
+        return msgspec.convert(value, field.type, strict=False)
+    except (msgspec.ValidationError, yaml.YAMLError) as error:
+        raise InputError(" ".join(str(error).split())) from None
+
+
+def _conflicts(config: Config) -> Iterator[str]:
+    yield from filter(None, map(_url_problem, config.upstream))
+    if config.port == config.admin_port:
+        yield "admin_port: it must differ from port"
+    for name, needed in _NEEDS.items():
+        if getattr(config, name) and not getattr(config, needed):
+            yield f"{name}: it needs {needed}"
+    if config.mapping_user and config.mapping_authorization:
+        yield "mapping_authorization: give either this or mapping_user"
+    for option in config.denied_options:
+        if option not in Options.__struct_fields__:
+            yield f"denied_options: {option} is no facet option"
+    yield from tls.problems(config)
+
+
+def _url_problem(url: str) -> str | None:
+    if "@" in url:
+        return "upstream: leave credentials out of the URL; callers send their own"
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return f"upstream: {url} must have no query" if parts.query else None
+    except ValueError:
+        pass
+    return f"upstream: {url} is not a URL such as http://localhost:9200"

@@ -1,0 +1,61 @@
+"""What a request's handler has to work with."""
+
+import asyncio
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+from facetmine.server.catalog import Catalog
+from facetmine.server.config import Config
+from facetmine.server.metrics import Metrics
+from facetmine.server.upstream import Upstream
+from facetmine_ingest.pool import Pool
+
+# A container sees all its host's cores, and each worker holds a copy of the models.
+MAX_DEFAULT_CORES = 4
+
+
+class Services:
+    """Made inside the event loop. `warm` is true once models are loaded and kernels compiled."""
+
+    def __init__(self, config: Config) -> None:
+        cores = min(_cores(), MAX_DEFAULT_CORES)
+        self.config = config
+        self.metrics = Metrics()
+        self.upstream = Upstream(config, self.metrics)
+        self.catalog = Catalog(config, self.upstream, self.metrics)
+        self.pool = Pool(
+            config.workers or cores, config.languages, self.metrics.worker_restarts.inc
+        )
+        self.mining = ThreadPoolExecutor(config.mining_threads or cores, "mining")
+        self.warm = False
+        self.draining = False
+        self.metrics.ready.set_function(lambda: self.ready)
+        self.metrics.queue_depth.labels("analysis").set_function(lambda: self.pool.waiting)
+
+    @property
+    def ready(self) -> bool:
+        return self.warm and not self.draining
+
+    async def warm_up(self) -> None:
+        work = []
+        if self.config.facets:
+            work.append(asyncio.get_running_loop().run_in_executor(self.mining, _load_kernels))
+        if self.config.facets or not self.config.search_only:
+            work.append(asyncio.ensure_future(self.pool.start()))
+        await asyncio.gather(*work)
+        self.warm = True
+
+    async def close(self) -> None:
+        await self.pool.close()
+        await self.upstream.close()
+        self.mining.shutdown(wait=False, cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _load_kernels() -> None:
+    from facetmine.pipeline import warm_up
+
+    warm_up()
