@@ -1,0 +1,112 @@
+"""How the commands reach an engine. They use only calls that Elasticsearch 8 has too."""
+
+import json
+import ssl
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from opensearchpy import OpenSearch, exceptions
+
+from facetmine_ingest.errors import EngineError, InputError
+
+TIMEOUT_SECONDS = 60
+_CONNECTIONS = 16
+
+
+class Unreachable(EngineError):
+    """No node answered."""
+
+
+class Refusal(EngineError):
+    """The engine answered with an error."""
+
+    def __init__(self, status: int, error: object, doing: str) -> None:
+        self.status = status
+        hint = {401: ": check the user and password, or the API key"}.get(status, "")
+        super().__init__(f"the engine refused {doing} with {status} ({describe(error)}){hint}")
+
+
+def describe(error: object) -> str:
+    """One line for the `error` of a reply, or of an item in one."""
+    if isinstance(error, Mapping):
+        cause = (error.get("root_cause") or [error])[0]
+        return f"{cause.get('type')}: {cause.get('reason')}"
+    return " ".join(str(error).split())[:200]
+
+
+def connect(
+    upstream: str,
+    *,
+    user: str | None = None,
+    password: str | None = None,
+    api_key: str | None = None,
+    tls: ssl.SSLContext | None = None,
+) -> OpenSearch:
+    """A client for one URL, or for several nodes with commas between. TLS is verified."""
+    urls = [url.strip() for url in upstream.split(",")]
+    return OpenSearch(
+        [_host(url, tls) for url in urls],
+        http_auth=(user, password or "") if user else None,
+        headers={"authorization": f"ApiKey {api_key}"} if api_key else None,
+        timeout=TIMEOUT_SECONDS,
+        pool_maxsize=_CONNECTIONS,
+    )
+
+
+def _host(url: str, tls: ssl.SSLContext | None) -> dict[str, Any]:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+        valid = parts.hostname and parts.scheme in ("http", "https")
+    except (ValueError, KeyError):
+        valid = False
+    if not valid:
+        raise InputError("the upstream must be a URL such as http://localhost:9200")
+    if parts.username:
+        raise InputError(
+            "the upstream URL holds a login, which process lists and logs would show: "
+            "set FACETMINE_UPSTREAM_USER and FACETMINE_UPSTREAM_PASSWORD instead"
+        )
+    host = {"host": parts.hostname, "port": port, "url_prefix": parts.path.rstrip("/")}
+    if parts.scheme == "https":
+        return host | {"use_ssl": True, "ssl_context": tls or ssl.create_default_context()}
+    return host
+
+
+def call(client: OpenSearch, method: str, *path: str, body: object = None, **params: str) -> Any:
+    """The parsed reply to one request. Each part of `path` is quoted."""
+    return json.loads(call_raw(client, method, *path, body=body, **params))
+
+
+def call_raw(
+    client: OpenSearch, method: str, *path: str, body: object = None, **params: str
+) -> str:
+    """The reply as the engine wrote it. A body of bytes is sent as it is, as a bulk's lines."""
+    if not all(path):
+        raise InputError("an index name cannot be empty")
+    url = "/" + "/".join(quote(part, safe=",*") for part in path)
+    lines = isinstance(body, bytes)
+    headers = {"content-type": "application/x-ndjson" if lines else "application/json"}
+    data = body if lines or body is None else json.dumps(body).encode()
+    for _ in client.transport.hosts:
+        connection = client.transport.get_connection()
+        try:
+            return str(connection.perform_request(method, url, params, data, headers=headers)[2])
+        except exceptions.ConnectionError as error:
+            client.transport.mark_dead(connection)
+            problem = f"cannot reach the engine at {connection.host}: {_why(error)}"
+        except exceptions.TransportError as error:
+            info = error.info if isinstance(error.info, dict) else {}
+            detail = info.get("error", error.error)
+            raise Refusal(int(error.status_code), detail, f"{method} {url}") from None
+    raise Unreachable(problem)
+
+
+def _why(error: exceptions.ConnectionError) -> str:
+    if isinstance(error, exceptions.ConnectionTimeout):
+        return "it did not answer in time"
+    if isinstance(error, exceptions.SSLError):
+        return f"{error.error}. For a private certificate authority, give --upstream-ca"
+    cause = getattr(error.info, "__cause__", None)
+    return getattr(cause, "strerror", None) or f"{error.error}. Is the scheme (http, https) right?"

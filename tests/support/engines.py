@@ -1,0 +1,39 @@
+"""Names, documents and clean-up on a test engine."""
+
+import uuid
+
+from opensearchpy import helpers
+
+from facetmine_ingest.enable import enable
+from facetmine_ingest.settings import IndexSettings
+
+# A short-lived engine never earns back the optimising compiler's time.
+QUICK_JVM = ("-XX:TieredStopAtLevel=1",)
+
+
+def unique_name():
+    return f"test-{uuid.uuid4().hex[:12]}"
+
+
+def delete_everything_named(client, prefix):
+    for path in (
+        f"/_data_stream/{prefix}*",
+        f"/{prefix}*",
+        f"/_index_template/*{prefix}*",
+        f"/_component_template/*{prefix}*",
+        f"/_template/*{prefix}*",
+    ):
+        client.transport.perform_request("DELETE", path, params={"ignore": 404})
+
+
+def create_index(client, name, *, enabled=True, body=None, **settings):
+    """An empty index that mines `title` and `text`, unless `settings` say otherwise."""
+    client.indices.create(index=name, body=body or {"settings": {"number_of_replicas": 0}})
+    if enabled:
+        settings["fields"] = tuple(settings.get("fields", ("title", "text")))
+        enable(client, name, IndexSettings(**settings))
+
+
+def load(client, name, documents):
+    """Index and refresh documents that have an `_id`. A sidecar's client gets them signed."""
+    helpers.bulk(client, ({"_index": name, **document} for document in documents), refresh=True)
