@@ -63,8 +63,8 @@ _SIZES = struct.Struct("<I3s17xBBHHHH")
 HEADER_SIZE = _CHECKSUM.size + _HEADER.size
 
 # Byte offsets of the header's fields, for kernels that read it in place.
-AT_ROLE, AT_LANGUAGE, AT_WORDS, AT_TERMS, AT_PHRASES = 7, 20, 22, 24, 25
-AT_VECTOR_SIZE, AT_SENTENCES_SIZE, AT_SURFACES_SIZE, AT_ABBREVIATIONS_SIZE = 26, 28, 30, 32
+AT_ROLE, AT_TEXT_HASH, AT_LANGUAGE, AT_WORDS, AT_TERMS, AT_PHRASES = 7, 8, 20, 22, 24, 25
+AT_VECTOR_SIZE = 26  # The other three sizes follow it, two bytes each.
 
 
 class Term(NamedTuple):

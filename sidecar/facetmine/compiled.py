@@ -1,0 +1,32 @@
+"""How kernels are compiled, and the array types they pass.
+
+Kernels release the GIL and are cached on disk. They never use fast maths or BLAS, so that every
+replica computes the same bits. Numba's cache only notices a change in a kernel's own file, so a
+kernel calls no kernel of another file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Shorts = NDArray[np.int16]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A small step of a kernel's inner loop, where a call's reference counting would dominate."""
+    return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))

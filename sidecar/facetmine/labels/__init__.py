@@ -1,0 +1,1 @@
+"""From a hierarchy of hits to its labels. Pure and synchronous."""

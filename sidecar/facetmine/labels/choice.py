@@ -1,0 +1,142 @@
+"""From ranked candidates to each facet's labels: the thesis's post-processing (section 4.5.7)."""
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Ints, inlined, kernel
+from facetmine.labels.lexicon import Lexicon
+from facetmine.mining.hierarchy import Hierarchy
+from facetmine.mining.job import ASKED, BOOSTED, STOPPED
+from facetmine.mining.window import TAG, Window
+
+LABELS = 5
+
+# A tag or a boosted phrase fits a facet if this share of its hits have it.
+_FITTING_SHARE = 0.2
+
+
+@kernel
+def promote(window: Window, hierarchy: Hierarchy, marks: Bytes, ranked: Ints) -> Ints:
+    """Put boosted phrases first, then the candidates that are authors' tags.
+
+    As in the thesis, such a phrase goes only to the sibling in which it has the largest share.
+    """
+    parents, starts, rows = hierarchy
+    shares = np.zeros(len(marks), np.float32)
+    holders = np.full(len(marks), -1, np.int32)
+    counts = np.zeros(len(marks), np.int32)
+    result = np.full((len(ranked), 2 * ranked.shape[1]), -1, np.int32)
+    first = 0
+    while first < len(parents):
+        end = first
+        while end < len(parents) and parents[end] == parents[first]:
+            end += 1
+        shares[:] = _FITTING_SHARE - 1e-6
+        for facet in range(first, end):
+            counts[:] = 0
+            for row in rows[starts[facet] : starts[facet + 1]]:
+                for entry in range(window.starts[row], window.starts[row + 1]):
+                    feature = window.features[entry]
+                    if window.evidence[entry] & TAG or marks[feature] & BOOSTED:
+                        counts[feature] += 1
+                        share = counts[feature] / (starts[facet + 1] - starts[facet])
+                        if share > shares[feature]:
+                            shares[feature], holders[feature] = share, facet
+        for facet in range(first, end):
+            size = 0
+            for feature in range(len(marks)):
+                if marks[feature] & BOOSTED and holders[feature] == facet and size < LABELS:
+                    result[facet, size] = feature
+                    size += 1
+            for tagged in (True, False):
+                for feature in ranked[facet]:
+                    if feature >= 0 and (holders[feature] == facet) == tagged:
+                        result[facet, size] = feature
+                        size += 1
+        first = end
+    return result
+
+
+@inlined
+def _has_word(parts: Ints, phrase: int, word: int) -> bool:
+    return bool(
+        (parts[phrase, 0] == word) | (parts[phrase, 1] == word) | (parts[phrase, 2] == word)
+    )
+
+
+@inlined
+def _are_synonyms(senses: Ints, one: int, other: int) -> bool:
+    if one < 0 or other < 0:
+        return False
+    first, second = senses[one, 0], senses[other, 0]
+    return bool((first == second) | (first == senses[other, 1]) | (second == senses[one, 1]))
+
+
+@inlined
+def _is_hypernym(senses: Ints, hypernyms: Ints, general: int, specific: int) -> bool:
+    synset = senses[specific, 0] if general >= 0 and specific >= 0 else -1
+    while synset >= 0:
+        synset = hypernyms[synset]
+        if synset == senses[general, 0]:
+            return True
+    return False
+
+
+@kernel
+def choose_labels(
+    parents: Ints,
+    ranked: Ints,
+    parts: Ints,
+    marks: Bytes,
+    nouns: Ints,
+    lexicon: Lexicon,
+    postprocess: bool,
+) -> Ints:
+    """Up to LABELS features for each facet, filled up with -1. No two siblings share their first."""
+    senses, hypernyms = lexicon.senses, lexicon.hypernyms
+    labels = np.full((len(parents), LABELS), -1, np.int32)
+
+    def adds_nothing(feature: int, parent: int) -> bool:
+        """The four general-to-specific rules. The query is the label of the root."""
+        new_words = 0
+        for word in range(parts.shape[1]):
+            part = parts[feature, word]
+            new = part >= 0 and not marks[part] & ASKED
+            ancestor = parent
+            while new and ancestor >= 0:
+                new = labels[ancestor, 0] < 0 or not _has_word(parts, labels[ancestor, 0], part)
+                ancestor = parents[ancestor]
+            new_words += new
+        ancestor = parent
+        while new_words and ancestor >= 0:
+            above = nouns[labels[ancestor, 0]] if labels[ancestor, 0] >= 0 else -1
+            if _are_synonyms(senses, nouns[feature], above) or _is_hypernym(
+                senses, hypernyms, nouns[feature], above
+            ):
+                new_words = 0
+            ancestor = parents[ancestor]
+        return not new_words
+
+    def repeats(feature: int, label: int) -> bool:
+        if label < 0:
+            return False
+        return feature == label or (
+            postprocess and _are_synonyms(senses, nouns[feature], nouns[label])
+        )
+
+    for facet in range(len(parents)):
+        count = 0
+        for rank in range(ranked.shape[1]):
+            feature = ranked[facet, rank]
+            if feature < 0 or count == LABELS:
+                break
+            dropped = marks[feature] & (ASKED | STOPPED) != 0
+            for label in range(count):
+                dropped |= repeats(feature, labels[facet, label])
+            sibling = facet - 1
+            while not count and sibling >= 0 and parents[sibling] == parents[facet]:
+                dropped |= repeats(feature, labels[sibling, 0])
+                sibling -= 1
+            if not dropped and not (postprocess and adds_nothing(feature, parents[facet])):
+                labels[facet, count] = feature
+                count += 1
+    return labels

@@ -1,0 +1,88 @@
+"""What is known of English nouns ahead of any search: WordNet's senses, and a vector for each.
+
+`scripts/build_lexicon.py` makes the table, and `data/NOTICE.txt` credits its sources.
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facetmine.compiled import Floats, Ints, Longs, kernel
+from facetmine.mining.job import Job
+from facetmine.mining.window import KEY_MULTIPLIER, phrase_key
+
+_SLOTS = 1 << 18
+
+SENSES = 2  # Kept for each noun. Later senses are rare, and would make false synonyms.
+
+# The columns of `Lexicon.traits`. Counts are stored as log(1 + count).
+TRAITS = (
+    "topic",  # How many senses WordNet files under it, as it files "wicket" under "cricket".
+    "kinds",  # How many hyponyms it has, at any depth.
+    "depth",  # How far below "entity" it is, in tens.
+    "meanings",  # How many senses it has as a noun.
+    "use",  # How often it occurs in WordNet's tagged corpus.
+    "not_noun",  # How many senses it has as a verb or an adjective.
+    "name",  # Its first sense is one particular person, place or thing.
+    "field",  # It is a sport, a science, an art, a religion or a trade.
+    "person",
+    "concrete",
+    "measure",  # It is a time, a quantity, a relation or an attribute.
+)
+
+
+class Lexicon(NamedTuple):
+    keys: Longs  # By noun: see `phrase_key`.
+    senses: Ints  # By noun: its first SENSES synsets, filled up with -1.
+    traits: Floats  # By noun.
+    vectors: NDArray[np.int8]  # Of the common nouns, which come first.
+    hypernyms: Ints  # By synset: its first hypernym, or -1.
+    table: Ints  # A hash table of the nouns, each plus one.
+
+
+@cache
+def lexicon() -> Lexicon:
+    with files(__package__).joinpath("data/lexicon.npz").open("rb") as file, np.load(file) as saved:
+        keys = np.array(saved["words"][:, 0], np.int64)
+        for column in saved["words"].T[1:]:
+            keys = np.where(column < 0, keys, phrase_key([keys, column]))  # type: ignore[list-item]
+        packed = saved["vectors"]
+        vectors = np.hstack([packed & 15, packed >> 4]).astype(np.int8) * np.int8(2) - np.int8(15)
+        traits = saved["traits"].astype(np.float32)
+        return Lexicon(keys, saved["senses"], traits, vectors, saved["hypernyms"], _index(keys))
+
+
+def nouns_of(job: Job) -> Ints:
+    """By feature: its noun, or -1. Only English features that several hits share are looked up."""
+    if "nouns" not in job.memo:
+        least = 2 if job.language == "en" else job.window.rows + 1
+        known = lexicon()
+        job.memo["nouns"] = _find(known.table, known.keys, job.window.keys, job.window.df, least)
+    nouns: Ints = job.memo["nouns"]
+    return nouns
+
+
+@kernel
+def _index(keys: Longs) -> Ints:
+    table = np.zeros(_SLOTS, np.int32)
+    for noun in range(len(keys)):
+        slot = (keys[noun] * KEY_MULTIPLIER >> 36) % _SLOTS
+        while table[slot]:
+            slot = (slot + 1) % _SLOTS
+        table[slot] = noun + 1
+    return table
+
+
+@kernel
+def _find(table: Ints, known: Longs, keys: Longs, df: Ints, least: int) -> Ints:
+    nouns = np.full(len(keys), -1, np.int32)
+    for index in range(len(keys)):
+        if df[index] >= least:
+            slot = (keys[index] * KEY_MULTIPLIER >> 36) % _SLOTS
+            while table[slot] and known[table[slot] - 1] != keys[index]:
+                slot = (slot + 1) % _SLOTS
+            nouns[index] = table[slot] - 1
+    return nouns

@@ -1,0 +1,18 @@
+"""What a labeller gives: each facet's candidate labels, best first."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from facetmine.compiled import Floats, Ints
+from facetmine.mining.hierarchy import Group, Hierarchy
+from facetmine.mining.job import Job
+
+KEYWORDS = 20  # How many candidates a facet keeps, as in the thesis.
+
+
+class Ranking(NamedTuple):
+    features: Ints  # A line of KEYWORDS for each facet, filled up with -1.
+    scores: Floats
+
+
+Ranker = Callable[[Job, Sequence[Group], Hierarchy], Ranking]

@@ -1,0 +1,102 @@
+"""The query and a site's label rules, as keys and as marks on the window's features."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Ints, Longs, inlined, kernel
+from facetmine.mining.job import ASKED, BOOSTED, STOPPED
+from facetmine.mining.window import KEY_MASK, KEY_MULTIPLIER, Window, phrase_key
+from facetmine.options import Options
+from facetmine_ingest.signature import MAX_WORDS
+from facetmine_ingest.words import word_keys
+
+Synonyms = tuple[tuple[str, ...], ...]
+
+
+@lru_cache(maxsize=64)
+def _meanings(synonyms: Synonyms, language: str) -> dict[int, int]:
+    """The key that stands for each synonym. Groups that share a member are one group."""
+    leaders: dict[int, int] = {}
+
+    def leader(key: int) -> int:
+        while leaders.setdefault(key, key) != key:
+            leaders[key] = key = leaders[leaders[key]]
+        return key
+
+    groups = [[word_keys(phrase, language) for phrase in group] for group in synonyms]
+    for group in groups:
+        keys = [phrase_key(words) for words in group if words]
+        for key in keys:
+            # A single word has the smallest key, and so leads a group that has one.
+            low, high = sorted((leader(key), leader(keys[0])))
+            leaders[high] = low
+    return {key: leader(key) for key in leaders if leader(key) != key}
+
+
+def aliases(options: Options, language: str) -> Longs:
+    pairs = list(_meanings(options.synonyms, language).items())
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def _keys(phrases: Iterable[tuple[int, ...]], meanings: dict[int, int]) -> Longs:
+    keys = (phrase_key([meanings.get(word, word) for word in words]) for words in phrases if words)
+    return np.array(sorted(meanings.get(key, key) for key in keys), np.int64)
+
+
+@lru_cache(maxsize=64)
+def _rule_keys(
+    stopped: tuple[str, ...], boosted: tuple[str, ...], synonyms: Synonyms, language: str
+) -> tuple[Longs, Longs, Longs]:
+    meanings = _meanings(synonyms, language)
+    stops = [word_keys(phrase, language) for phrase in stopped]
+    # What is stored of a banned name may be any part of it that is not a single word.
+    pieces = (
+        words[start : start + size]
+        for words in stops
+        for size in range(2, MAX_WORDS + 1)
+        for start in range(len(words) - size + 1)
+    )
+    boosts = (word_keys(phrase, language) for phrase in boosted)
+    return _keys(stops, meanings), _keys(pieces, meanings), _keys(boosts, meanings)
+
+
+def mark_features(window: Window, options: Options, language: str) -> Bytes:
+    query = ((word,) for word in word_keys(options.query_hint or "", language))
+    asked = _keys(query, _meanings(options.synonyms, language))
+    rules = _rule_keys(options.stop_labels, options.boost_labels, options.synonyms, language)
+    return _mark(window.keys, window.parts, asked, *rules)
+
+
+@inlined
+def _holds(ordered: Longs, key: int) -> bool:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        if ordered[middle] == key:
+            return True
+        low, high = (middle + 1, high) if ordered[middle] < key else (low, middle)
+    return False
+
+
+@kernel
+def _mark(
+    keys: Longs, parts: Ints, asked: Longs, stops: Longs, pieces: Longs, boosts: Longs
+) -> Bytes:
+    marks = np.zeros(len(keys), np.uint8)
+    for feature in range(len(keys)):
+        mark = ASKED
+        for word in range(MAX_WORDS):
+            if parts[feature, word] >= 0 and not _holds(asked, keys[parts[feature, word]]):
+                mark = 0
+                break
+        for first in range(MAX_WORDS if len(stops) else 0):
+            key = 0
+            for word in range(first, MAX_WORDS):
+                if parts[feature, word] >= 0:
+                    key = (key * KEY_MULTIPLIER + keys[parts[feature, word]]) & KEY_MASK
+                    mark |= STOPPED * _holds(stops, key)
+        mark |= STOPPED * _holds(pieces, keys[feature]) | BOOSTED * _holds(boosts, keys[feature])
+        marks[feature] = mark
+    return marks

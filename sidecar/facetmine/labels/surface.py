@@ -1,0 +1,70 @@
+"""How a feature is written: its most frequent form among the hits."""
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Ints, inlined, kernel
+from facetmine.mining.window import WHOLE, Window
+from facetmine_ingest.signature import JOINER
+
+_VOTES = 12  # Rows are in random order, so the first few mentions speak for all.
+_JOINER, _SPACE = ord(JOINER), ord(" ")
+_SEPARATOR = 0
+_LONGEST = 256
+
+
+def surface_forms(window: Window, features: Ints) -> list[str]:
+    """A string for each feature. It is empty for one that is never a noun or noun phrase."""
+    text = _spell(window, features).tobytes().decode(errors="replace")
+    return text.split(chr(_SEPARATOR))[:-1]
+
+
+@inlined
+def _span(data: Bytes, surfaces: Ints, mention: int) -> tuple[int, int]:
+    start, end = surfaces[mention >> 4, 0], surfaces[mention >> 4, 1]
+    first, words = mention >> 2 & 3, mention & 3
+    word = 0
+    for at in range(start, end):
+        if data[at] == _SPACE or data[at] == _JOINER:
+            word += 1
+            if word == first:
+                start = at + 1
+            elif word == first + words:
+                return start, at
+    return start, end
+
+
+@kernel
+def _spell(window: Window, features: Ints) -> Bytes:
+    data, surfaces = window.data, window.surfaces
+    text = np.empty(len(features) * _LONGEST, np.uint8)
+    forms = np.empty((_VOTES, 4), np.int64)  # A hash, its votes, and its span.
+    size = 0
+    for feature in features:
+        known = seen = best = 0
+        entry = window.latest[feature]
+        while entry >= 0 and seen < _VOTES:
+            if window.mentions[entry] >= 0:
+                seen += 1
+                start, end = _span(data, surfaces, window.mentions[entry])
+                digest = 0
+                for at in range(start, end):
+                    digest = digest * 257 + data[at]
+                form = 0
+                while form < known and forms[form, 0] != digest:
+                    form += 1
+                if form == known:
+                    forms[form, 0], forms[form, 1] = digest, 0
+                    forms[form, 2], forms[form, 3] = start, end
+                    known += 1
+                # Inside a longer phrase a word is often capitalised or singular by accident.
+                forms[form, 1] += 3 if window.evidence[entry] & WHOLE else 1
+                if forms[form, 1] > forms[best, 1]:
+                    best = form
+            entry = window.previous[entry]
+        if known:
+            for at in range(forms[best, 2], forms[best, 3]):
+                text[size] = data[at]
+                size += data[at] >= _SPACE
+        text[size] = _SEPARATOR
+        size += 1
+    return text[:size]

@@ -1,0 +1,1 @@
+"""From signatures to a hierarchy of hits. Pure and synchronous."""

@@ -1,0 +1,44 @@
+"""A weighted undirected graph, and what it takes to mine one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from facetmine.compiled import Ints, Longs, kernel
+
+
+class Graph(NamedTuple):
+    """Node n's edges are starts[n]:starts[n + 1]. Each is listed at both ends; none is a loop."""
+
+    starts: Ints
+    neighbours: Ints
+    weights: Longs  # Positive. Integers, so that sums do not depend on their order.
+
+    @property
+    def nodes(self) -> int:
+        return len(self.starts) - 1
+
+
+# Gives each node's community, numbered from 0 without gaps.
+Miner = Callable[[Graph], Ints]
+
+
+@kernel
+def modularity(graph: Graph, communities: Ints) -> float:
+    """Newman's Q for weighted graphs. A node of community -1 counts as alone."""
+    nodes = len(communities)
+    degrees = np.zeros(2 * nodes, np.float64)
+    inside = total = 0.0
+    for node in range(nodes):
+        own = communities[node]
+        for edge in range(graph.starts[node], graph.starts[node + 1]):
+            weight = graph.weights[edge]
+            total += weight
+            degrees[own if own >= 0 else nodes + node] += weight
+            if own >= 0 and communities[graph.neighbours[edge]] == own:
+                inside += weight
+    expected = 0.0
+    for degree in degrees:
+        expected += degree * degree
+    return (inside - expected / total) / total if total else 0.0

@@ -1,0 +1,44 @@
+"""What an algorithm finds: nested groups of rows, not yet labelled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from facetmine.compiled import Floats, Ints
+
+
+@dataclass(slots=True)
+class Group:
+    rows: Ints  # Ascending, and among its parent's.
+    scores: Floats  # By member: the strength of its membership, from 0 to 1.
+    children: list["Group"] = field(default_factory=list)
+    modularity: float = 0.0  # Of the best division found inside it.
+    phrases: Ints | None = None  # Its community of features, if the phrase graph was mined.
+
+
+class Hierarchy(NamedTuple):
+    """The groups in arrays: parents before children, siblings together and largest first."""
+
+    parents: Ints  # By facet; -1 at the top.
+    starts: Ints  # Facet f's members are starts[f]:starts[f + 1].
+    rows: Ints
+
+
+def flatten(top: Sequence[Group]) -> tuple[list[Group], Hierarchy]:
+    groups: list[Group] = []
+    parents: list[int] = []
+
+    def add(siblings: Sequence[Group], parent: int) -> None:
+        groups.extend(sorted(siblings, key=lambda group: -len(group.rows)))
+        parents.extend([parent] * len(siblings))
+
+    add(top, -1)
+    for index, group in enumerate(groups):  # It grows as it is read.
+        if group.children:
+            add(group.children, index)
+    starts = list(accumulate((len(group.rows) for group in groups), initial=0))
+    rows = np.concatenate([group.rows for group in groups])
+    return groups, Hierarchy(np.array(parents, np.int32), np.array(starts, np.int32), rows)

@@ -1,0 +1,328 @@
+"""The window: the signatures of a search's top hits, unpacked into arrays.
+
+A *row* is a signed hit. Rows are ordered by a hash of their text, so nothing downstream can depend
+on rank, and any run of rows is a fair sample. A *feature* is a word or a phrase, numbered within
+the window; a one-word phrase and that word are the same feature. An *entry* is a feature of a row.
+
+Signatures arrive with their checksum and section sizes checked (`Analyzed`). Anyone who may write
+to the index can forge those, so positions inside a section are still not trusted here.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Ints, Longs, Shorts, inlined, kernel
+from facetmine_ingest import signature as layout
+from facetmine_ingest.signature import Role
+from facetmine_ingest.stored import Analyzed
+
+# The columns of `Window.sections`. Those that end in _AT are offsets into `Window.data`.
+ROW, ROLE, LANGUAGE, WORDS, TERMS_AT, PHRASES_AT, VECTOR_AT = range(7)
+SENTENCES_AT, SURFACES_AT, ABBREVIATIONS_AT, END_AT, FIRST_PHRASE = range(7, 12)
+
+# The bits of `Window.evidence`: how a row uses a feature.
+NOUN = 1  # As a noun or a noun phrase, so it has a surface form and can be a label.
+WHOLE = 2  # As a whole phrase, and not only inside a longer one.
+HEAD = 4  # At the end of a phrase.
+PROPER = 8
+LEAD = 16
+TITLE = 32
+TAG = 64
+
+VECTOR_LENGTH = 4096  # Of a row's vector, so a dot product has 24 bits.
+
+_BODY, _TITLE, _TAGS, _VECTOR = map(int, Role)
+KEY_MULTIPLIER = 0x5851F42D4C957F2D
+KEY_MASK = (1 << 63) - 1
+
+
+class Window(NamedTuple):
+    data: Bytes
+    sections: Ints  # A line for each signature, by row.
+    positions: Ints  # By row: its hit's position among the hits given.
+
+    keys: Longs  # By feature: see `phrase_key`. The same in every window, so it breaks ties.
+    parts: Ints  # By feature: the features of its three words, then -1.
+    df: Ints  # By feature: how many rows have it.
+    latest: Ints  # By feature: its last entry.
+
+    starts: Ints  # Row r's entries are starts[r]:starts[r + 1].
+    features: Ints
+    counts: Bytes
+    evidence: Bytes
+    previous: Ints  # The entry of the same feature in an earlier row, or -1.
+    mentions: Ints  # Where its surface form is: phrase << 4 | first word << 2 | words; or -1.
+
+    # The phrases as stored; a signature's run starts at its FIRST_PHRASE.
+    phrase_features: Ints  # -1 for one that makes no sense.
+    surfaces: Ints  # Two columns: where its text starts and ends in `data`.
+
+    vectors: Shorts  # By row. Zero if it has none in the space that most rows share.
+
+    @property
+    def rows(self) -> int:
+        return len(self.positions)
+
+
+def phrase_key(word_keys: Sequence[int]) -> int:
+    """The key of a phrase. That of a single word is the word's own."""
+    return reduce(lambda key, word: (key * KEY_MULTIPLIER + word) & KEY_MASK, word_keys, 0)
+
+
+def main_language(hits: Sequence[Analyzed]) -> str:
+    """The language of most hits, in which the query and the label rules are read."""
+    codes = Counter(hit.data[layout.AT_LANGUAGE : layout.AT_WORDS] for hit in hits)
+    codes.pop(b"", None)
+    return max(sorted(codes), key=codes.__getitem__, default=b"xx").decode(errors="replace")
+
+
+def read_window(hits: Sequence[Analyzed], aliases: Longs) -> Window:
+    """Unpack the signed hits. `aliases` has two columns: a key, and the key it stands for."""
+    blobs = [hit.data for hit in hits]
+    data = np.frombuffer(b"".join(blobs), np.uint8)
+    sections, positions = _find_sections(data, np.fromiter(map(len, blobs), np.int64, len(blobs)))
+    features = _read_features(data, sections, len(positions), aliases)
+    vectors = _read_vectors(data, sections, len(positions))
+    return Window(data, sections, positions, *features, vectors)
+
+
+@inlined
+def _short(data: Bytes, at: int) -> int:
+    return int(data[at]) | int(data[at + 1]) << 8
+
+
+@inlined
+def _word(data: Bytes, at: int) -> int:
+    return _short(data, at) | _short(data, at + 2) << 16
+
+
+@kernel
+def _find_sections(data: Bytes, sizes: Longs) -> tuple[Ints, Ints]:
+    found = np.empty((len(data) // layout.HEADER_SIZE, FIRST_PHRASE + 1), np.int32)
+    first = np.zeros(len(sizes) + 1, np.int64)
+    hashes = np.zeros(len(sizes), np.int64)
+    at = count = end = 0
+    for hit in range(len(sizes)):
+        end += sizes[hit]
+        while at < end:
+            line = found[count]
+            line[ROLE] = data[at + layout.AT_ROLE]
+            line[LANGUAGE] = _short(data, at + layout.AT_LANGUAGE)
+            line[WORDS] = _short(data, at + layout.AT_WORDS)
+            line[TERMS_AT] = at + layout.HEADER_SIZE
+            line[PHRASES_AT] = line[TERMS_AT] + layout.TERM_SIZE * data[at + layout.AT_TERMS]
+            line[VECTOR_AT] = line[PHRASES_AT] + layout.PHRASE_SIZE * data[at + layout.AT_PHRASES]
+            for column in range(VECTOR_AT, END_AT):
+                size = _short(data, at + layout.AT_VECTOR_SIZE + 2 * (column - VECTOR_AT))
+                line[column + 1] = line[column] + size
+            hashes[hit] += _word(data, at + layout.AT_TEXT_HASH)
+            hashes[hit] += _word(data, at + layout.AT_TEXT_HASH + 4) << 32
+            at = line[END_AT]
+            count += 1
+        first[hit + 1] = count
+
+    sections = np.empty((count, FIRST_PHRASE + 1), np.int32)
+    positions = np.empty(len(sizes), np.int32)
+    count = rows = phrases = 0
+    for hit in np.argsort(hashes):
+        for old in range(first[hit], first[hit + 1]):
+            for column in range(FIRST_PHRASE):
+                sections[count, column] = found[old, column]
+            sections[count, ROW] = rows
+            sections[count, FIRST_PHRASE] = phrases
+            phrases += (found[old, VECTOR_AT] - found[old, PHRASES_AT]) // layout.PHRASE_SIZE
+            count += 1
+        if sizes[hit]:
+            positions[rows] = hit
+            rows += 1
+    return sections, positions[:rows]
+
+
+@inlined
+def _slot(table: Ints, keys: Longs, key: int) -> int:
+    mask = len(table) - 1
+    slot = (key * KEY_MULTIPLIER >> 36) & mask
+    while table[slot] and keys[table[slot] - 1] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _read_features(
+    data: Bytes, sections: Ints, rows: int, aliases: Longs
+) -> tuple[Longs, Ints, Ints, Ints, Ints, Ints, Bytes, Bytes, Ints, Ints, Ints, Ints]:
+    terms = phrases = 0
+    for line in sections:
+        terms += (line[PHRASES_AT] - line[TERMS_AT]) // layout.TERM_SIZE
+        phrases += (line[VECTOR_AT] - line[PHRASES_AT]) // layout.PHRASE_SIZE
+    most = terms + 2 * phrases + 2 * len(aliases)
+    size = 16
+    while size <= most:
+        size *= 2
+
+    table = np.zeros(size, np.int32)  # A feature plus one.
+    keys = np.empty(most, np.int64)
+    meant = np.empty(most, np.int32)  # Itself, unless it is an alias.
+    parts = np.empty((most, layout.MAX_WORDS), np.int32)
+    df = np.empty(most, np.int32)
+    latest = np.empty(most, np.int32)
+    known = 0
+
+    def intern(key: int, known: int) -> tuple[int, int]:
+        slot = _slot(table, keys, key)
+        if table[slot]:
+            return meant[table[slot] - 1], known
+        table[slot] = known + 1
+        keys[known], meant[known], df[known], latest[known] = key, known, 0, -1
+        parts[known, 0], parts[known, 1], parts[known, 2] = known, -1, -1
+        return known, known + 1
+
+    for line in aliases:
+        target, known = intern(line[1], known)
+        alias, known = intern(line[0], known)
+        meant[alias] = target
+
+    starts = np.zeros(rows + 1, np.int32)
+    features = np.empty(most, np.int32)
+    counts = np.empty(most, np.uint8)
+    evidence = np.empty(most, np.uint8)
+    previous = np.empty(most, np.int32)
+    mentions = np.empty(most, np.int32)
+    entries = 0
+
+    def enter(feature: int, count: int, row_start: int, entries: int) -> tuple[int, int]:
+        entry = latest[feature]
+        if entry >= row_start:
+            counts[entry] = min(np.int64(counts[entry]) + count, 255)
+            return entry, entries
+        previous[entries], latest[feature] = entry, entries
+        df[feature] += 1
+        features[entries], counts[entries] = feature, count
+        evidence[entries], mentions[entries] = 0, -1
+        return entries, entries + 1
+
+    def mention(entry: int, how: int, where: int) -> None:
+        if how & ~evidence[entry] & (NOUN | WHOLE):
+            mentions[entry] = where
+        evidence[entry] |= how
+
+    phrase_features = np.full(phrases, -1, np.int32)
+    surfaces = np.empty((phrases, 2), np.int32)
+    term_features = np.empty(layout.MAX_ENTRIES, np.int32)
+    term_entries = np.empty(layout.MAX_ENTRIES, np.int32)
+    for index in range(len(sections)):
+        role = sections[index, ROLE]
+        row_start = starts[sections[index, ROW]]
+        place = TITLE if role == _TITLE else TAG if role == _TAGS else 0
+        terms = 0
+        for at in range(sections[index, TERMS_AT], sections[index, PHRASES_AT], layout.TERM_SIZE):
+            term = _word(data, at)
+            feature, known = intern(term >> layout.COUNT_BITS, known)
+            entry, entries = enter(feature, term & layout.MAX_TERM_COUNT, row_start, entries)
+            evidence[entry] |= place
+            term_features[terms], term_entries[terms] = feature, entry
+            terms += 1
+
+        phrase = sections[index, FIRST_PHRASE] - 1
+        text_at = sections[index, SURFACES_AT]
+        for at in range(
+            sections[index, PHRASES_AT], sections[index, VECTOR_AT], layout.PHRASE_SIZE
+        ):
+            phrase += 1
+            surfaces[phrase, 0] = text_at
+            text_at = min(text_at + data[at + 6], sections[index, ABBREVIATIONS_AT])
+            surfaces[phrase, 1] = text_at
+            words = 0
+            while words < layout.MAX_WORDS and data[at + words] < terms:
+                words += 1
+            flags = data[at + 5]
+            how = NOUN | place | flags & (layout.PROPER | layout.LEAD)
+            for word in range(words):
+                if flags >> word & 1 or words == 1:
+                    use = (HEAD if word == words - 1 else 0) | (WHOLE if words == 1 else 0)
+                    mention(term_entries[data[at + word]], how | use, phrase << 4 | word << 2 | 1)
+            if words == 1:
+                phrase_features[phrase] = term_features[data[at]]
+            # A phrase of three words also offers its last two, unless a link word leads them.
+            for first in range(words - 1):
+                if first and not counts[term_entries[data[at + first]]]:
+                    break
+                key = 0
+                for word in range(first, words):
+                    key = (key * KEY_MULTIPLIER + keys[term_features[data[at + word]]]) & KEY_MASK
+                feature, known = intern(key, known)
+                if keys[feature] == key and not df[feature]:
+                    for word in range(first, words):
+                        parts[feature, word - first] = term_features[data[at + word]]
+                entry, entries = enter(feature, data[at + 3], row_start, entries)
+                use = HEAD if first else HEAD | WHOLE
+                mention(entry, how | use, phrase << 4 | first << 2 | words - first)
+                if not first:
+                    phrase_features[phrase] = feature
+        starts[sections[index, ROW] + 1] = entries
+
+    return (
+        keys[:known],
+        parts[:known],
+        df[:known],
+        latest[:known],
+        starts,
+        features[:entries],
+        counts[:entries],
+        evidence[:entries],
+        previous[:entries],
+        mentions[:entries],
+        phrase_features,
+        surfaces,
+    )
+
+
+@inlined
+def _space(line: Ints) -> int:
+    """Which vectors a signature's can be compared with: those of the same model."""
+    size = int(line[SENTENCES_AT] - line[VECTOR_AT])
+    if line[ROLE] == _VECTOR or not size:
+        return size
+    return 2 * size | int(line[LANGUAGE]) << 20
+
+
+@kernel
+def _read_vectors(data: Bytes, sections: Ints, rows: int) -> Shorts:
+    space = votes = 0  # Boyer and Moore's majority vote.
+    for line in sections:
+        if _space(line):
+            space = space if votes else _space(line)
+            votes += 1 if _space(line) == space else -1
+    dimensions = space & 0xFFFFF
+    half = dimensions // 2
+    vectors = np.zeros((rows, dimensions), np.int16)
+    total = np.zeros(dimensions, np.int32)
+    for index in range(len(sections) if dimensions else 0):
+        line = sections[index]
+        if _space(line) == space:
+            packed = data[line[VECTOR_AT] : line[SENTENCES_AT]]
+            # A field weighs by its length: in a plain sum a title would drown its article.
+            weight = np.int32(4 * np.sqrt(min(max(line[WORDS], 1), 128)))
+            if line[ROLE] == _VECTOR:
+                for d in range(dimensions):
+                    total[d] += np.int8(packed[d])
+            else:
+                upper = total[half:]
+                for d in range(half):
+                    total[d] += weight * (2 * (packed[d] & 15) - 15)
+                for d in range(half):
+                    upper[d] += weight * (2 * (packed[d] >> 4) - 15)
+        if index + 1 == len(sections) or sections[index + 1, ROW] != line[ROW]:
+            square = 1
+            for d in range(dimensions):
+                square += total[d] * total[d]
+            scale = np.float32(VECTOR_LENGTH / np.sqrt(square))
+            vector = vectors[line[ROW]]
+            for d in range(dimensions):
+                vector[d] = np.int32(np.float32(total[d]) * scale)
+            total[:] = 0
+    return vectors

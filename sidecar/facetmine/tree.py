@@ -1,0 +1,111 @@
+"""The result of mining: labelled facets over the hits, and their form in a search reply."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from facetmine.options import Options
+from facetmine_ingest.stored import Analyzed
+
+if TYPE_CHECKING:
+    from facetmine.pipeline import Mined
+
+OTHER = "other"
+
+Json = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Facet:
+    key: str
+    labels: list[str]  # Best first.
+    members: list[int]  # Positions in `Tree.hits`, ascending.
+    scores: list[float]  # By member: the strength of its membership, from 0 to 1.
+    number: int  # Its line in the arrays of `Tree.mined`.
+    children: list["Facet"] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return self.labels[0]
+
+
+def hits_filter(hits: Iterable[Analyzed]) -> Json:
+    """An engine filter for exactly these hits. A bare `ids` query would match in every index."""
+    by_index: dict[str | None, list[str]] = {}
+    for hit in hits:
+        by_index.setdefault(hit.index, []).append(hit.id)
+    clauses: list[Json] = [
+        {"bool": {"filter": [{"term": {"_index": index}}, {"ids": {"values": ids}}]}}
+        if index is not None
+        else {"ids": {"values": ids}}
+        for index, ids in by_index.items()
+    ]
+    if len(clauses) > 1:
+        return {"bool": {"should": clauses, "minimum_should_match": 1}}
+    return clauses[0] if clauses else {"match_none": {}}
+
+
+@dataclass(slots=True, repr=False)
+class Tree:
+    hits: Sequence[Analyzed]  # In rank order.
+    options: Options
+    facets: list[Facet]  # The top level, largest first.
+    other: list[int]  # Positions of the hits that are in no facet.
+    mined: "Mined | None" = None  # None if there are no signed hits.
+
+    def walk(self) -> Iterator[Facet]:
+        """Every facet, each before its children."""
+        waiting = self.facets[::-1]
+        while waiting:
+            facet = waiting.pop()
+            yield facet
+            waiting += facet.children[::-1]
+
+    def select(self, keys: Sequence[str]) -> tuple[list[int], list[str]]:
+        """The positions of the hits in any of these buckets, and the keys that name none."""
+        members = {facet.key: facet.members for facet in self.walk()} | {OTHER: self.other}
+        chosen = {position for key in keys for position in members.get(key, ())}
+        return sorted(chosen), [key for key in dict.fromkeys(keys) if key not in members]
+
+    def to_dict(self) -> Json:
+        """The aggregation's result."""
+        other = self._listing(self.other, [0.0] * len(self.other))
+        result = {
+            "status": "ok",
+            "window": len(self.hits),
+            "buckets": [self._bucket(facet) for facet in self.facets],
+            OTHER: other,
+        }
+        if self.options.select:
+            result["missing_keys"] = self.select(self.options.select)[1]
+        if self.options.explain:
+            from facetmine.thesis.explain import add_explanations
+
+            add_explanations(self, result)
+        return result
+
+    def _bucket(self, facet: Facet) -> Json:
+        return {
+            "key": facet.key,
+            "label": facet.label,
+            "labels": facet.labels,
+            **self._listing(facet.members, facet.scores),
+            "buckets": [self._bucket(child) for child in facet.children],
+        }
+
+    def _listing(self, members: list[int], scores: list[float]) -> Json:
+        hits = self.hits
+        listed = [
+            {"_id": hit.id, "score": score}
+            if (hit := hits[position]).index is None
+            else {"_index": hit.index, "_id": hit.id, "score": score}
+            for position, score in zip(members[: self.options.max_hits], scores, strict=False)
+        ]
+        listing: Json = {"doc_count": len(members), "hits": listed}
+        if self.options.filters:
+            listing["filter"] = hits_filter(hits[position] for position in members)
+        return listing
+
+    def __repr__(self) -> str:
+        facets = ", ".join(f"{facet.label} ({len(facet.members)})" for facet in self.facets)
+        return f"<Tree of {len(self.hits)} hits: {facets or 'no facets'}>"
