@@ -7,15 +7,18 @@ Keys are stored, so changing one is a change of the signature format.
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import Stemmer
 import xxhash
 
 KEY_BITS = 28
 
-WORD = r"[^\W_]+(?:[-'’.&][^\W_]+)*[+#]*"
+# A letter or digit, or one of the vowel marks that Hebrew, Arabic and Indic words contain.
+_LETTER = r"(?:[^\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+WORD = rf"{_LETTER}+(?:[-'’.&]{_LETTER}+)*[+#]*"
 _WORD = re.compile(WORD)
+_ELIDED = re.compile(r"\b(?:[cdjlmnst]|qu|un|dell|dall|all|nell|sull)['’](?=\w)", re.IGNORECASE)
 _IGNORED = re.compile(r"['’]s$|[-'’.\u0300-\u036f]")
 
 # English gets these few rules and no stemmer, which would make one word of "animal" and
@@ -24,6 +27,7 @@ _ENGLISH = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?<=..)(?:ies|ie)$", "y"),
+        (r"men$", "man"),
         (r"(?<=ss|ch|sh|zz)es?$|(?<=.x)es$|(?<=...o)es$|(?<=.[^aeiou]us)es$", ""),
         (r"(?<!^new)(?<=..[^siu])s$", ""),
         (r"(?<=...)our(?=$|ite|hood|ful|ing|ed)", "or"),
@@ -35,7 +39,22 @@ _ENGLISH = [
 ]
 
 
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in ["children:child", "mice:mouse", "feet:foot", "teeth:tooth", "geese:goose", "oxen:ox", "lice:louse", "wives:wife", "knives:knife", "lives:life", "leaves:leaf", "wolves:wolf", "shelves:shelf", "halves:half", "calves:calf", "loaves:loaf", "thieves:thief", "scarves:scarf", "elves:elf", "dwarves:dwarf", "buses:bus", "gases:gas", "lenses:len", "crises:crisis", "analyses:analysis", "theses:thesis", "diagnoses:diagnosis", "hypotheses:hypothesis", "indices:index", "matrices:matrix", "vertices:vertex", "criteria:criterion", "phenomena:phenomenon", "bacteria:bacterium", "fungi:fungus", "nuclei:nucleus", "cacti:cactus", "stimuli:stimulus", "larvae:larva", "formulae:formula", "quizzes:quiz", "menus:menu", "skis:ski", "taxis:taxi", "gurus:guru", "cpus:cpu", "gpus:gpu", "apis:api", "tvs:tv", "pcs:pc", "cds:cd", "mps:mp"]
+)
+
+# The languages that every supported release of Snowball stems. Its later additions would make a
+# key depend on what is installed.
+_SNOWBALL = ["ar", "ca", "da", "de", "el", "es", "eu", "fi", "fr", "ga", "hi", "hu", "hy", "id", "it", "lt", "ne", "nl", "no", "pt", "ro", "ru", "sr", "sv", "ta", "tr"]
+_SLAVIC = ["bg", "cs", "mk", "pl", "sk", "sl", "uk"]
+_SLAVIC_ENDING = re.compile(
+    r"(?<=...)(?:ami|ach|ow|ov|om|em|ego|ych|ih|ами|ів|ом|ите|ата|от|[aeiouyаеиіоуяюь])$"
+)
+
+
 def _fold_english(word: str) -> str:
+    word = _IRREGULAR.get(word, word)
     for pattern, replacement in _ENGLISH:
         word = pattern.sub(replacement, word)
     return word
@@ -45,11 +64,10 @@ def _fold_english(word: str) -> str:
 def _folding(language: str) -> Callable[[str], str]:
     if language == "en":
         return _fold_english
-    try:
-        stem: Callable[[str], str] = Stemmer.Stemmer({"nb": "no"}.get(language, language)).stemWord
-    except KeyError:
-        return str
-    return stem
+    if language in _SLAVIC:
+        return partial(_SLAVIC_ENDING.sub, "")
+    stemmed = {"nb": "no", "hr": "sr"}.get(language, language)
+    return Stemmer.Stemmer(stemmed).stemWord if stemmed in _SNOWBALL else str
 
 
 @lru_cache(maxsize=1 << 17)
@@ -62,4 +80,9 @@ def word_key(word: str, language: str = "en") -> int:
 
 def word_keys(text: str, language: str = "en") -> tuple[int, ...]:
     """The keys of a query's or a label's words, in order."""
-    return tuple(word_key(word, language) for word in _WORD.findall(text))
+    return tuple(word_key(word, language) for word in _WORD.findall(split_elisions(text, language)))
+
+
+def split_elisions(text: str, language: str) -> str:
+    """The text with a space in "l'eau", whose article is a word of its own."""
+    return _ELIDED.sub(r"\g<0> ", text) if language in ("ca", "fr", "it") else text

@@ -10,12 +10,14 @@ from spacy.lang.lex_attrs import word_shape
 from spacy.strings import get_string_id
 from spacy.tokens import Doc
 
+from facetmine_ingest.analysis.languages import HEAD_LAST
 from facetmine_ingest.analysis.lexicon import Lexicon, Word, join_tokens
 from facetmine_ingest.analysis.network import Network
 from facetmine_ingest.analysis.tagging import (
     CACHED_WORDS,
     MAX_NEW_STRINGS,
     Tagged,
+    Tagger,
     compound_part,
 )
 from facetmine_ingest.analysis.text import MAX_CHARACTERS
@@ -35,7 +37,9 @@ class _Chunk(NamedTuple):
     shapes: tuple[tuple[int, int], ...]
 
 
-class EnglishTagger:
+class EnglishTagger(Tagger):
+    grammar = HEAD_LAST
+
     def __init__(self, pipeline: Any) -> None:
         self._pipeline = pipeline
         self._most_strings = len(pipeline.vocab.strings) + MAX_NEW_STRINGS

@@ -9,14 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
-from facetmine_ingest.analysis.languages import language_code
+from facetmine_ingest import models
+from facetmine_ingest.analysis.languages import UNKNOWN, language_code
 from facetmine_ingest.settings import IndexSettings
-from facetmine_ingest.signature import Role, is_sound, read_header
+from facetmine_ingest.signature import Header, Role, is_sound, read_header
 from facetmine_ingest.stored import STORE, from_base64, slot
 
 Source = Mapping[str, Any]
 
 MAX_DIMENSIONS = 16_000  # OpenSearch's own limit for a `knn_vector`.
+
+# Flipped in the settings hash of a signature that was made without its language's model, so that
+# it becomes stale once the model is there.
+PROVISIONAL = 1
 
 
 class Content(NamedTuple):
@@ -83,7 +88,8 @@ def content_of(settings: IndexSettings, source: Source, field: str) -> Content:
     if not texts or not settings.language_field:
         return Content(texts)
     declared = next(_strings(field_values(source, settings.language_field)), "")
-    return Content(texts, language_code(declared) or "")
+    code = language_code(declared)
+    return Content(texts, code if code and code != UNKNOWN else "")
 
 
 def stale_fields(settings: IndexSettings, source: Source) -> list[str]:
@@ -95,10 +101,16 @@ def stale_fields(settings: IndexSettings, source: Source) -> list[str]:
         if role is Role.VECTOR and not content.numbers and not stored:
             continue
         data = from_base64(stored[0]) if len(stored) == 1 else b""
-        if is_sound(data):
-            header = read_header(data)
-            wanted = content.digest(), settings.fingerprint(field)
-            if (header.text_hash, header.settings_hash) == wanted:
-                continue
-        stale.append(field)
+        if not is_sound(data) or not _is_current(read_header(data), settings, field, content):
+            stale.append(field)
     return stale
+
+
+def _is_current(header: Header, settings: IndexSettings, field: str, content: Content) -> bool:
+    if header.text_hash != content.digest():
+        return False
+    difference = header.settings_hash ^ settings.fingerprint(field)
+    if difference == PROVISIONAL:
+        embeds = bool(settings.embedding and not settings.vector_field)
+        return not models.is_present(header.language.decode(errors="replace"), embeds)
+    return not difference

@@ -8,9 +8,9 @@ from facetmine_ingest.errors import InputError
 UNKNOWN = "xx"
 
 # A noun phrase, as a pattern over one letter a word. See `lexicon` for the letters.
-HEAD_LAST = r"(?:[Aa]{0,4}[NPn]+)"
-HEAD_FIRST = r"(?:A?[NPn]+(?:A+|L[NP](?![NP]))?)"
-SLAVIC = r"(?:A{0,4}[NPn]+(?:A(?![ANP]))?)"  # A classifying adjective may follow its noun.
+HEAD_LAST = "[Aa]{0,4}[NPn]+"
+HEAD_FIRST = "A?[NPn]+(?:A+|L[NP](?![NP]))?"
+SLAVIC = "A{0,4}[NPn]+(?:A(?![ANP]))?"  # A classifying adjective may follow its noun.
 
 
 class Language(NamedTuple):
@@ -19,12 +19,16 @@ class Language(NamedTuple):
     grammar: str = HEAD_LAST
     links: str = ""  # Words that join two nouns into one term, as in "pomme de terre".
 
+    @property
+    def name(self) -> str:
+        return self.names.partition(" ")[0].title()
+
 
 # Those with a model, then those with only stop words or a stemmer.
 LANGUAGES = {
     "ca": Language("catalan català cat", "ca_core_news_md", HEAD_FIRST, "de d'"),
     "da": Language("danish dansk dan", "da_core_news_md"),
-    "de": Language("german deutsch deu ger", "de_core_news_sm"),
+    "de": Language("german deutsch deu ger", "de_core_news_md"),
     "el": Language("greek ελληνικά ell gre", "el_core_news_md"),
     "en": Language("english eng", "en_core_web_sm"),
     "es": Language("spanish español castellano spa", "es_core_news_md", HEAD_FIRST, "de del"),
@@ -43,7 +47,7 @@ LANGUAGES = {
     "ro": Language("romanian română ron rum", "ro_core_news_md", HEAD_FIRST, "de"),
     "sl": Language("slovenian slovene slovenščina slv", "sl_core_news_md"),
     "sv": Language("swedish svenska swe", "sv_core_news_md"),
-    "zh": Language("chinese 中文 mandarin zho chi", "zh_core_web_sm"),
+    "zh": Language("chinese 中文 mandarin zho chi", "zh_core_web_md"),
     "ar": Language("arabic العربية ara"),
     "bg": Language("bulgarian български bul"),
     "bn": Language("bengali বাংলা ben"),

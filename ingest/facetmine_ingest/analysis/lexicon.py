@@ -110,9 +110,7 @@ def join_tokens(tokens: Sequence[str], spaces: Sequence[bool]) -> Iterator[tuple
             if tokens[end] == "-" and following[:1].isalnum():
                 end += 2
                 head = end - 1 if following[0].isalpha() else head
-            elif tokens[end] in ("#", "+", "++") and not following[:1].isalnum():
-                end += 1
-            elif tokens[end - 1][-1].isdigit() and tokens[end].isascii() and tokens[end].isalpha():
+            elif (tokens[end] in ("#", "+", "++") and not following[:1].isalnum()) or (tokens[end - 1][-1].isdigit() and tokens[end].isascii() and tokens[end].isalpha()):
                 end += 1
             else:
                 break

@@ -9,11 +9,8 @@ from selectolax.lexbor import LexborHTMLParser
 MAX_MARKUP = 1_000_000
 MAX_TAGS = 6000
 
-_BLOCKS = (
-    "address article aside blockquote br caption dd details div dl dt figcaption figure footer "
-    "form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary table td th tr ul"
-).split()
-_INLINE = "a b code em font i img mark span strong sub sup u".split()
+_BLOCKS = ["address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl", "dt", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"]
+_INLINE = ["a", "b", "code", "em", "font", "i", "img", "mark", "span", "strong", "sub", "sup", "u"]
 _NOT_PROSE = (
     "script, style, noscript, template, svg, iframe, nav, select, button, [hidden], "
     "[role=navigation]"

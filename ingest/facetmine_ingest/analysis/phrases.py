@@ -2,41 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 
-from facetmine_ingest.analysis.languages import HEAD_FIRST, describe
-from facetmine_ingest.analysis.tagging import Tagged
+from facetmine_ingest.analysis.languages import HEAD_FIRST
 from facetmine_ingest.signature import MAX_WORDS
 
 Span = tuple[int, int]
 
-_SEGMENT = re.compile(r"[an]*P[Pn]*|[^P]+?(?=[an]*P|$)")
+_SEGMENT = re.compile("[an]{0,2}P[Pn]*|(?:(?![an]{0,2}P).)+")
 _STRONG = re.compile("[NP]")
 
 
-@cache
-def _grammar(language: str) -> re.Pattern[str]:
-    return re.compile(describe(language).grammar)
-
-
-def find_phrases(tagged: Tagged, language: str) -> Iterator[Span]:
+def find_phrases(letters: str, grammar: str) -> Iterator[Span]:
     """Each phrase's first word and the one after its last, in the order of the text."""
-    head_first = describe(language).grammar == HEAD_FIRST
-    for match in _grammar(language).finditer(tagged.letters):
+    head_first = grammar == HEAD_FIRST
+    for match in re.finditer(grammar, letters):
         offset = match.start()
-        for start, end in _cut(match[0], head_first):
+        for start, end in cut(match[0], head_first):
             yield offset + start, offset + end
 
 
-def _cut(run: str, head_first: bool) -> list[Span]:
-    spans = (
-        _cut_short(run, head_first) if len(run) < 12 else _cut_short.__wrapped__(run, head_first)
-    )
-    return spans
-
-
-@cache
-def _cut_short(run: str, head_first: bool) -> list[Span]:
+@lru_cache(maxsize=1024)
+def cut(run: str, head_first: bool = False) -> list[Span]:
     """The phrases of one run of letters."""
     if len(run) <= MAX_WORDS and "NP" not in run:
         spans = [(0, len(run))]
@@ -50,7 +37,11 @@ def _cut_short(run: str, head_first: bool) -> list[Span]:
 
 def _shorten(run: str, start: int, end: int, head_first: bool) -> Iterator[Span]:
     if "P" not in run[start:end]:
-        yield (start, min(end, start + MAX_WORDS)) if head_first else (max(start, end - 3), end)
+        yield (
+            (start, min(end, start + MAX_WORDS))
+            if head_first
+            else (max(start, end - MAX_WORDS), end)
+        )
         return
     # A long name is most often a title or a place, then a name of two words: "Prime Minister Tony
     # Blair", "New York Stock Exchange". Its last three words would be a fragment.

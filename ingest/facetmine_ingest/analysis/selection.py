@@ -19,7 +19,7 @@ MAX_SURFACE_BYTES = 255
 LEAD_SENTENCES = 2
 
 _WORTH = {"N": 1.0, "P": 1.0, "A": 0.7, "V": 0.5}
-_NOUNS = "NPn"
+_NOUNS = "NP"
 
 
 class Selection(NamedTuple):
@@ -34,6 +34,7 @@ class _Text:
     words: list[Word]
     letters: str
     language: str
+    prose: bool  # In a title or a tag, a first capital is as likely a name's as a sentence's.
 
     def earliness(self, position: int) -> float:
         """Less than one more occurrence is worth, so that it only orders words of equal count."""
@@ -41,7 +42,7 @@ class _Text:
 
     def surface(self, start: int, end: int) -> str:
         surface = self.words[start].text
-        opens = start == 0 or self.letters[start - 1] == "."
+        opens = self.prose and (start == 0 or self.letters[start - 1] == ".")
         letter = self.letters[start]
         keeps_capital = letter in "Pan" or (self.language == "de" and letter == "N")
         if opens and not keeps_capital and surface[1:].islower() and surface[1] != "-":
@@ -54,8 +55,8 @@ class _Text:
         return surface
 
 
-def select(tagged: Tagged, spans: Iterable[Span], language: str) -> Selection:
-    text = _Text(*tagged, language)
+def select(tagged: Tagged, spans: Iterable[Span], language: str, *, prose: bool) -> Selection:
+    text = _Text(*tagged, language, prose)
     keys = [word.key for word in text.words]
     ends = [at for at, letter in enumerate(text.letters) if letter == "."]
 
@@ -70,6 +71,7 @@ def select(tagged: Tagged, spans: Iterable[Span], language: str) -> Selection:
         return log2(len(places[phrase])) + 0.4 * log2(support) + text.earliness(places[phrase][0])
 
     terms: dict[int, int] = {}
+    lead = _lead(ends)
     phrases: list[Phrase] = []
     sentences: dict[int, list[int]] = {}
     for phrase in nlargest(MAX_PHRASES, places, key=phrase_worth):
@@ -80,7 +82,7 @@ def select(tagged: Tagged, spans: Iterable[Span], language: str) -> Selection:
         numbers = [bisect(ends, start) for start in starts]
         for number in dict.fromkeys(numbers):
             sentences.setdefault(number, []).append(len(phrases))
-        flags = _flags(letters) | (LEAD if numbers[0] < _lead(ends) else 0)
+        flags = _flags(letters) | (LEAD if numbers[0] < lead else 0)
         slots = tuple([terms.setdefault(key, len(terms)) for key in phrase])
         phrases.append(Phrase(surface, slots, len(starts), starts[0] * 256 // len(keys), flags))
 

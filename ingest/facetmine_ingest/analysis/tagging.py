@@ -1,13 +1,14 @@
 """Taggers: from clean text to words, each with a letter for its part of speech."""
 
-import re
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
 from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from facetmine_ingest.analysis.languages import describe
 from facetmine_ingest.analysis.lexicon import (
-    BLOCK_END,
-    NAME,
     NOUN,
     OTHER,
     PARTS_OF_SPEECH,
@@ -15,12 +16,13 @@ from facetmine_ingest.analysis.lexicon import (
     Word,
     join_tokens,
 )
-from facetmine_ingest.analysis.text import UNSPACED
-from facetmine_ingest.words import WORD
+from facetmine_ingest.analysis.vectors import WordVectors
 
 # spaCy keeps every string that it has seen, so a pipeline is replaced after this many new ones.
 MAX_NEW_STRINGS = 200_000
 CACHED_WORDS = 50_000
+
+_MAX_BYTES = 40_000  # The Japanese segmenter refuses a text of 48 kB.
 
 
 class Tagged(NamedTuple):
@@ -28,33 +30,44 @@ class Tagged(NamedTuple):
     letters: str  # One for each word. See `lexicon`.
 
 
-class Tagger(Protocol):
+class Tagger(ABC):
     """Not thread-safe."""
 
-    def tag(self, text: str) -> Tagged: ...
+    grammar: str  # Which runs of its letters are noun phrases.
+
+    @abstractmethod
+    def tag(self, text: str) -> Tagged:
+        """`text` has single spaces, with `BLOCK_END` as a word between two blocks."""
 
     def is_worn(self) -> bool:
         """Whether it has grown enough to be replaced by a fresh one."""
+        return False
+
+    def word_vector(self, tagged: Tagged) -> NDArray[np.float32] | None:
+        """A vector for the text, if the model has word vectors."""
+        return None
 
 
-def join_blocks(blocks: Sequence[str]) -> str:
-    """The text that a tagger takes."""
-    return f" {BLOCK_END} ".join(blocks)
-
-
-class SpacyTagger:
+class SpacyTagger(Tagger):
     """Any spaCy pipeline that sets parts of speech."""
 
     def __init__(self, pipeline: Any, language: str) -> None:
         self.pipeline = pipeline
+        self.grammar = describe(language).grammar
+        vectors = pipeline.vocab.vectors
+        self._vectors = WordVectors(vectors) if vectors.size else None
         self._word = lru_cache(CACHED_WORDS)(Lexicon(language).word)
         self._most_strings = len(pipeline.vocab.strings) + MAX_NEW_STRINGS
 
     def is_worn(self) -> bool:
         return len(self.pipeline.vocab.strings) > self._most_strings
 
+    def word_vector(self, tagged: Tagged) -> NDArray[np.float32] | None:
+        words = [word.text for word in tagged.words]
+        return self._vectors.embed(words, tagged.letters) if self._vectors else None
+
     def tag(self, text: str) -> Tagged:
-        tokens = list(self.pipeline(text))
+        tokens = list(self.pipeline(text.encode()[:_MAX_BYTES].decode(errors="ignore")))
         texts = [token.text for token in tokens]
         words, letters = [], []
         for start, end, head in join_tokens(texts, [bool(t.whitespace_) for t in tokens]):
@@ -70,23 +83,3 @@ class SpacyTagger:
 def compound_part(part_of_speech: str, tokens: int) -> int:
     """A word's part from its head token's. "Start-up" ends in a particle, yet is a noun."""
     return PARTS_OF_SPEECH.get(part_of_speech, NOUN if tokens > 1 else OTHER)
-
-
-class RuleTagger:
-    """For a language with no model: any word that is not a stop word counts as a noun.
-
-    Runs of such words are often not phrases, so only names and pairs of characters are joined.
-    """
-
-    _TOKEN = re.compile(rf"(?P<unspaced>[{UNSPACED}]+)|(?:(?![{UNSPACED}]){WORD})|[^ ]")
-
-    def __init__(self, language: str) -> None:
-        self._lexicon = Lexicon(language)
-        self._word = lru_cache(CACHED_WORDS)(self._lexicon.word)
-
-    def is_worn(self) -> bool:
-        return False
-
-    def tag(self, text: str) -> Tagged:
-        words = [self._word(match[0]) for match in self._TOKEN.finditer(text)]
-        return Tagged(words, "".join(w.letters[NAME if w.text.istitle() else NOUN] for w in words))

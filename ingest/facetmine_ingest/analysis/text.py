@@ -29,6 +29,7 @@ _MAIL_HEADER = re.compile(
     r"|In (?:article|message) <?\S+@|-+ ?(?:Original|Forwarded) [Mm]essage"
 )
 _ATTRIBUTION = re.compile(r"\b(?:writes|wrote|schrieb|a écrit ?|escribió):$")
+_SIGN_OFF = re.compile(r"\n-- ?\r?\n(?s:.{0,600})\Z")  # The few lines under a mail's "-- ".
 _ADDRESS = re.compile(
     r"://|\w@\w|\bwww\.|\w\.(?:com|org|net|edu|gov|info|biz|io|co\.\w\w|uk|de|fr|html?|php|aspx?"
     r"|jpe?g|png|gif|pdf)\b"
@@ -65,7 +66,7 @@ def _after(pattern: re.Pattern[str], line: str) -> str:
 
 def _blocks(text: str) -> Iterator[str]:
     lines: list[str] = []
-    for raw in text.splitlines():
+    for raw in _SIGN_OFF.sub("", text).splitlines():
         line = _after(_SUBJECT, _after(_QUOTING, raw.rstrip()))
         if _MAIL_HEADER.match(line) or (len(line) < 200 and _ATTRIBUTION.search(line[-12:])):
             line = ""

@@ -1,8 +1,7 @@
 """Words that make no topic, beyond spaCy's stop words."""
 
 UNITS = frozenset(
-    "mm cm km kg mg ml lb lbs oz ft sq mph kph km/h kb mb gb tb hz khz mhz ghz kw kwh mah bn "
-    "usd eur gbp inr rs pm gmt utc bst est cet etc http https www nbsp".split()
+    ["mm", "cm", "km", "kg", "mg", "ml", "lb", "lbs", "oz", "ft", "sq", "mph", "kph", "km/h", "kb", "mb", "gb", "tb", "hz", "khz", "mhz", "ghz", "kw", "kwh", "mah", "bn", "usd", "eur", "gbp", "inr", "rs", "pm", "gmt", "utc", "bst", "est", "cet", "etc", "http", "https", "www", "nbsp"]
 )
 
 # English words by their letters as a noun, name, adjective, verb and other. See `lexicon`.
@@ -26,6 +25,9 @@ ENGLISH = (
         "billions half percent cent cents pence dollars euros pounds rupees inch inches miles "
         "metre metres meters kilometre kilometres kilometer kilometers gram grams kilogram "
         "kilograms litre litres liter liters ounces tonnes tons acres gallons "
+        # From a title in another language, too short to be recognised as such.
+        "und der das für mit von nicht ein eine zum zur auf gegen les des une dans avec sur aux "
+        "una por y "
         # Verbs that any text has.
         "says said saying goes going went gone gets got getting makes making takes took taken "
         "taking come comes came coming know knows knew known think thinks want wants wanted "

@@ -1,0 +1,67 @@
+"""Title Case and ALL CAPS, in which a tagger takes every word for a name.
+
+Such a block is tagged in lower case, and its words then get their capitals back.
+"""
+
+import re
+from collections.abc import Sequence
+
+from facetmine_ingest.analysis.lexicon import BLOCK_END, Word
+from facetmine_ingest.analysis.tagging import Tagged, Tagger
+
+# Fewer capitalised words than this are more likely one name than a headline.
+_TITLE_WORDS = 4
+_SHOUTED_LETTERS = 10
+
+_CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
+_LOWER_CASE = re.compile(r"(?<![\w'-])[a-z]{5}")
+_CAPITALS = re.compile(r"[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]+")
+_VOWEL = re.compile("[AEIOUY]|[^A-Z0-9&-]")
+
+# With no subject before it or nothing after it, a "verb" in a heading is most often a noun, as
+# in "Analog Watch".
+_FALSE_VERB = re.compile(r"(?<=[NPA])V(?=[-.]|$)")
+
+
+def tag_blocks(tagger: Tagger, blocks: Sequence[str], language: str) -> Tagged:
+    separator = f" {BLOCK_END} "
+    calmed = [_calm(block, language) for block in blocks]
+    tagged = tagger.tag(separator.join(calmed))
+    if calmed == list(blocks):
+        return tagged
+    words, letters = list(tagged.words), list(tagged.letters)
+    ends = [at for at, word in enumerate(words) if BLOCK_END in word.text]
+    starts = [0, *(end + 1 for end in ends)]
+    for block, calm, start, end in zip(blocks, calmed, starts, [*ends, len(words)], strict=False):
+        if calm != block:
+            for match in _FALSE_VERB.finditer(tagged.letters, start, end):
+                if not words[match.start()].text.endswith(("ed", "ing")):
+                    letters[match.start()] = "N"
+            words[start:end] = _recase(words[start:end], "".join(letters[start:end]), block, calm)
+    return Tagged(words, "".join(letters))
+
+
+def _calm(block: str, language: str) -> str:
+    """The block as a tagger should see it, at the same length."""
+    if block.isupper() and " " in block and sum(map(str.isupper, block)) >= _SHOUTED_LETTERS:
+        return _CAPITALS.sub(lambda match: match[0].lower(), block)
+    if language == "en" and not _LOWER_CASE.search(block):
+        calm, capitalised = _CAPITALISED.subn(lambda match: match[0].lower(), block)
+        if capitalised >= _TITLE_WORDS:
+            return calm
+    return block
+
+
+def _recase(words: list[Word], letters: str, block: str, calm: str) -> list[Word]:
+    recased = []
+    shouted = block.isupper()
+    position = 0
+    for at, word in enumerate(words):
+        position = max(position, calm.find(word.text, position))
+        text = block[position : position + len(word.text)]
+        position += len(text)
+        lone_name = letters[max(0, at - 1) : at + 2].count("P") == 1 and letters[at] == "P"
+        if shouted and _VOWEL.search(text) and not (lone_name and len(text) <= 4):
+            text = text if any(map(str.isdigit, text)) else text.capitalize()
+        recased.append(word._replace(text=text) if text.lower() == word.text.lower() else word)
+    return recased

@@ -1,0 +1,75 @@
+"""The models that this process has loaded, shared by every analyser in it."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from threadpoolctl import ThreadpoolController
+
+from facetmine_ingest import models
+from facetmine_ingest.analysis.rules import RuleTagger
+from facetmine_ingest.analysis.tagging import SpacyTagger, Tagger
+from facetmine_ingest.errors import SetupError
+
+if TYPE_CHECKING:
+    from facetmine_ingest.analysis.embedding import SentenceModel
+
+_lock = threading.Lock()
+_taggers: dict[str, Tagger] = {}
+_rule_tagger = lru_cache(maxsize=8)(RuleTagger)  # Documents can name hundreds of languages.
+
+
+@contextmanager
+def tagger(language: str, with_model: bool) -> Iterator[Tagger]:
+    """A language's tagger, for this thread alone until the block ends."""
+    with _lock:
+        if not with_model:
+            yield _rule_tagger(language)
+            return
+        if language not in _taggers or _taggers[language].is_worn():
+            _taggers.pop(language, None)
+            _taggers[language] = _load(language)
+        # The matrices are small: more threads only spin, and take cores from other workers.
+        with _blas().limit(limits=1):
+            yield _taggers[language]
+
+
+def sentence_model() -> "SentenceModel":
+    with _lock:
+        return _sentence_model()
+
+
+@cache
+def _sentence_model() -> "SentenceModel":
+    from facetmine_ingest.analysis.embedding import SentenceModel
+
+    return SentenceModel(*models.sentence_model())
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _load(language: str) -> Tagger:
+    folder = models.spacy_model(language)
+
+    import spacy
+    from thinc.api import NumpyOps
+
+    from facetmine_ingest.analysis.english import EnglishTagger
+
+    # Other languages' words are keyed by their stems, and so need no lemmatiser.
+    unused = ["parser", "ner", "senter"] + ([] if language == "en" else ["lemmatizer"])
+    try:
+        pipeline = spacy.load(folder, exclude=unused)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"cannot load the spaCy model in {folder}: {error}") from error
+    if language == "en":
+        return EnglishTagger(pipeline)
+    for _, component in pipeline.pipeline:
+        for layer in component.model.walk() if hasattr(component, "model") else ():
+            layer.ops = NumpyOps(use_blis=False)  # NumPy's BLAS is twice as fast.
+    return SpacyTagger(pipeline, language)

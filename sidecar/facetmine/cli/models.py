@@ -1,0 +1,34 @@
+"""`facetmine models`: fetch language models, and say which are here."""
+
+import argparse
+
+from facetmine_ingest import models
+from facetmine_ingest.analysis.languages import LANGUAGES
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    pull = actions.add_parser("pull", help="fetch models into the cache, and print their folders")
+    pull.add_argument(
+        "languages",
+        nargs="*",
+        default=["en"],
+        metavar="LANGUAGE",
+        help="a code or a name, such as de, pt-BR or French (default: en)",
+    )
+    actions.add_parser("list", help="list the languages with a model, and which are here")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.action == "pull":
+        print(*models.pull(args.languages), sep="\n")
+        return 0
+    rows = [
+        (code, language.name, language.model, models.is_present(code))
+        for code, language in LANGUAGES.items()
+        if language.model
+    ]
+    rows.append(("en", "English", models.SENTENCE_MODEL, models.has_sentence_model()))
+    for code, name, model, present in sorted(rows):
+        print(f"{code}  {name:12}{model:18}{'present' if present else 'not here'}")
+    return 0
