@@ -2,7 +2,7 @@
 
 import json
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -76,7 +76,17 @@ def _host(url: str, tls: ssl.SSLContext | None) -> dict[str, Any]:
 
 def call(client: OpenSearch, method: str, *path: str, body: object = None, **params: str) -> Any:
     """The parsed reply to one request. Each part of `path` is quoted."""
-    return json.loads(call_raw(client, method, *path, body=body, **params))
+    try:
+        return json.loads(call_raw(client, method, *path, body=body, **params))
+    except json.JSONDecodeError:
+        raise EngineError("the upstream's reply is not JSON: is it a search engine?") from None
+
+
+def bulk(client: OpenSearch, lines: Iterable[object], **params: str) -> list[dict[str, Any]]:
+    """The result of each action. A line of bytes is JSON already."""
+    encoded = (line if isinstance(line, bytes) else json.dumps(line).encode() for line in lines)
+    items = call(client, "POST", "_bulk", body=b"\n".join([*encoded, b""]), **params)["items"]
+    return [result for item in items for result in item.values()]
 
 
 def call_raw(

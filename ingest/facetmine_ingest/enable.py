@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from opensearchpy import OpenSearch
 
+from facetmine_ingest.analysis.languages import require_language
 from facetmine_ingest.client import call
 from facetmine_ingest.errors import InputError
 from facetmine_ingest.indices import Index, NoSuchIndex, resolve
@@ -50,9 +51,12 @@ def enable(
     With `template="auto"`, a data stream, a rollover alias or a pattern has its template changed
     too. "always" does so for any name, even one that matches no index yet.
     """
-    indices = _existing(client, index, template)
+    require_language(settings.language)
+    if own := [field for field in settings.roles() if field.partition(".")[0] == STORE]:
+        raise InputError(f"{own[0]} holds facetmine's signatures, and cannot be mined")
+    indices = existing_indices(client, index, template)
     for each in indices:
-        _require_mappable(each, settings)
+        require_mappable(each, settings)
     if check_fields and indices:
         require_fields(client, index, indices, settings)
     # Templates come first, so that a rollover in between leaves no index out.
@@ -67,7 +71,7 @@ def disable(
     client: OpenSearch, index: str, *, template: TemplateMode = "auto", dry_run: bool = False
 ) -> list[Change]:
     """Remove the settings, so that nothing is signed any more. Stored signatures stay."""
-    indices = _existing(client, index, template)
+    indices = existing_indices(client, index, template)
     changes = remove_from_templates(client, index, indices, template)
     for each in indices:
         meta = dict(each.mapping.get("_meta", {}))
@@ -115,7 +119,7 @@ def _is_in_documents(client: OpenSearch, expression: str, field: str) -> bool | 
     return any(hit.get("_source") for hit in hits) if hits else None
 
 
-def _existing(client: OpenSearch, expression: str, template: TemplateMode) -> list[Index]:
+def existing_indices(client: OpenSearch, expression: str, template: TemplateMode) -> list[Index]:
     try:
         return resolve(client, expression)
     except NoSuchIndex as error:
@@ -124,13 +128,12 @@ def _existing(client: OpenSearch, expression: str, template: TemplateMode) -> li
         raise NoSuchIndex(f"{error}. For indices to come, add --template always") from None
 
 
-def _require_mappable(index: Index, settings: IndexSettings) -> None:
-    if own := [field for field in settings.roles() if field.partition(".")[0] == STORE]:
-        raise InputError(f"{own[0]} holds facetmine's signatures, and cannot be mined")
+def require_mappable(index: Index, settings: IndexSettings | None) -> None:
+    """Refuse an index in which the signatures' names, or those of `settings`, have other types."""
     store = index.mapping.get("properties", {}).get(STORE, {})
     taken = store.get("properties", {}).keys() - signature_slots(index.mapping)
     is_object = store.get("type", "object") == "object" and store.get("enabled", True)
-    if not is_object or taken & set(map(slot, settings.roles())):
+    if not is_object or taken & (set(map(slot, settings.roles())) if settings else taken):
         raise InputError(
             f"{index.name} already maps {STORE} as something other than binary doc values, and an "
             "engine cannot change a field's type. Enable a new index, and reindex into it"

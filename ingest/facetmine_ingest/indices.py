@@ -22,6 +22,11 @@ class Index:
     aliases: Json
     data_stream: str | None
 
+    def search_params(self) -> dict[str, str]:
+        """For a search that sees every document: a default search pipeline may filter hits."""
+        piped = "index.search.default_pipeline" in self.engine_settings
+        return {"search_pipeline": "_none"} if piped else {}
+
     def enabled_settings(self) -> IndexSettings:
         """Its settings, provided that every signature which they call for can be stored."""
         settings = settings_of(self.mapping)

@@ -4,7 +4,7 @@ A `mapping` is the object under "mappings" in the engine's replies.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -72,3 +72,46 @@ def field_mappings(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tup
     for name, field in mapping.get("properties", {}).items():
         yield prefix + name, field
         yield from field_mappings(field, f"{prefix}{name}.")
+
+
+def write_index(name: str, indices: Mapping[str, Any]) -> str | None:
+    """Of the indices that `GET /name` describes, the one that takes a write to `name`."""
+    if len(indices) == 1:
+        return next(iter(indices))
+    if stream := [index for index, entry in indices.items() if entry.get("data_stream") == name]:
+        return max(stream, key=lambda index: index.rpartition("-")[2].zfill(12))
+    for index, entry in indices.items():
+        if entry.get("aliases", {}).get(name, {}).get("is_write_index"):
+            return index
+    return None
+
+
+def needed_fields(settings: IndexSettings) -> list[str]:
+    """The part of `_source` that is enough to sign a document, or to find it stale."""
+    return [*settings.roles(), *filter(None, [settings.language_field]), STORE]
+
+
+def unsigned_query(settings: IndexSettings) -> Json:
+    """The documents that lack a signature. One without a vector needs none for it."""
+    return _any_of(
+        {
+            "bool": {
+                "must_not": _exists(f"{STORE}.{slot(field)}"),
+                "filter": _exists(field) if field == settings.vector_field else {"match_all": {}},
+            }
+        }
+        for field in settings.roles()
+    )
+
+
+def signed_query(mapping: Mapping[str, Any]) -> Json:
+    """The documents that have any signature."""
+    return _any_of(_exists(f"{STORE}.{name}") for name in signature_slots(mapping))
+
+
+def _exists(field: str) -> Json:
+    return {"exists": {"field": field}}
+
+
+def _any_of(queries: Iterable[Json]) -> Json:
+    return {"bool": {"should": list(queries) or [{"match_none": {}}], "minimum_should_match": 1}}

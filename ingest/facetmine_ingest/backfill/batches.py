@@ -1,0 +1,153 @@
+"""Take one batch of documents from the engine through the workers and back."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Collection, Sequence
+
+from opensearchpy import OpenSearch
+
+from facetmine_ingest import models
+from facetmine_ingest.analysis.fields import content_of, stale_fields
+from facetmine_ingest.backfill.options import Options
+from facetmine_ingest.backfill.pacing import Pacer
+from facetmine_ingest.backfill.progress import Progress
+from facetmine_ingest.backfill.reading import Document, read
+from facetmine_ingest.backfill.scan import Listed
+from facetmine_ingest.backfill.target import Target
+from facetmine_ingest.backfill.writing import Outcome, Write, write
+from facetmine_ingest.errors import FacetmineError
+from facetmine_ingest.pool import Job, Missed, Pool
+from facetmine_ingest.settings import IndexSettings
+from facetmine_ingest.stored import STORE, to_stored
+
+log = logging.getLogger(__name__)
+
+ROUNDS = 3  # Of reading and signing again a document that keeps changing.
+LOGGED_FAILURES = 20
+REMEMBERED = 200_000
+
+
+class Batches:
+    def __init__(
+        self, client: OpenSearch, options: Options, progress: Progress, pacer: Pacer
+    ) -> None:
+        self._client = client
+        self._options = options
+        self._progress = progress
+        self._pacer = pacer
+        self._pool: Pool | None = None
+        self._starting = asyncio.Lock()
+        # Two batches keep the workers fed. More would all finish at once, and leave them idle.
+        self._signing = asyncio.Semaphore(2)
+        self._languages = {""}
+        self._handled: set[int] = set()
+
+    def was_handled(self, target: Target, listed: Listed) -> bool:
+        """Whether this very write is one of ours, or has failed before. Each is told once."""
+        key = hash((target.identity, listed))
+        found = key in self._handled
+        self._handled.discard(key)
+        return found
+
+    async def process(
+        self, target: Target, batch: Sequence[Listed], nodes: Collection[str], *, forced: bool
+    ) -> int:
+        """Returns how many were fresh. With `forced`, the index lacks what `_source` may hold."""
+        fresh = 0
+        for _ in range(ROUNDS):
+            documents = await self._pacer.call(read, self._client, target, batch)
+            await self._fetch_models(target.settings, documents)
+            due = [each for each in documents if _is_due(target.settings, each, forced)]
+            fresh += len(documents) - len(due)
+            self._progress.changed += len(batch) - len(documents)
+            batch = await self._store(target, await self._sign(target, due), nodes)
+            if not batch:
+                break
+        self._progress.changed += len(batch)
+        return fresh
+
+    async def close(self) -> None:
+        if self._pool:
+            await self._pool.close()
+
+    async def _fetch_models(
+        self, settings: IndexSettings | None, documents: Sequence[Document]
+    ) -> None:
+        """Those of the languages that documents name. What was signed without one is then stale."""
+        if settings and settings.language_field:
+            named = {
+                content_of(settings, d.source, f).language
+                for d in documents
+                for f in settings.fields
+            }
+            async with self._starting:
+                for language in sorted(named - self._languages):
+                    self._languages.add(language)
+                    with contextlib.suppress(FacetmineError):  # A worker's warning names the fix.
+                        await asyncio.to_thread(models.pull, [language])
+
+    async def _sign(self, target: Target, documents: Sequence[Document]) -> list[Write]:
+        if target.settings is None or not documents:
+            return [Write(document, None) for document in documents]
+        async with self._starting:  # At first need: a follower of a signed index loads no model.
+            if self._pool is None:
+                self._pool = Pool(self._options.workers, [target.settings.language])
+                await self._pool.start()
+        jobs = [Job(target.settings, document.source) for document in documents]
+        async with self._signing:
+            results = await self._pool.sign(jobs, math.inf)
+        writes = []
+        for document, job, signed in zip(documents, jobs, results, strict=True):
+            if isinstance(signed, Missed):  # A worker that dies fails its whole batch.
+                (signed,) = await self._pool.sign([job], math.inf)
+            if isinstance(signed, Missed):
+                self._fail(target, document, "it cannot be analysed")
+            else:
+                writes.append(Write(document, to_stored(signed)))
+        return writes
+
+    async def _store(
+        self, target: Target, writes: Sequence[Write], nodes: Collection[str]
+    ) -> list[Listed]:
+        """Returns the documents that changed before they could be written."""
+        conflicts, started = [], None
+        while writes:
+            await self._pacer.before_writing(len(writes), nodes)
+            results = await self._pacer.call(write, self._client, target, writes)
+            busy = []
+            for each, (outcome, seq_no, reason) in zip(writes, results, strict=True):
+                if outcome is Outcome.WRITTEN:
+                    self._progress.signed += 1
+                    self._remember(target, each.document.listed._replace(seq_no=seq_no))
+                elif outcome is Outcome.CONFLICT:
+                    conflicts.append(each.document.listed)
+                elif outcome is Outcome.BUSY:
+                    busy.append((each, reason))
+                else:
+                    self._fail(target, each.document, reason)
+            writes = [each for each, _ in busy]
+            if busy:
+                started = started or time.monotonic()
+                await self._pacer.wait(f"the engine is busy ({busy[0][1]})", started)
+            else:
+                self._pacer.resume()
+        return conflicts
+
+    def _fail(self, target: Target, document: Document, reason: str) -> None:
+        self._progress.failed += 1
+        self._remember(target, document.listed._replace(seq_no=document.seq_no))
+        if self._progress.failed <= LOGGED_FAILURES or self._options.follow:
+            log.warning("left %r in %s as it is: %s", document.listed.id, target.name, reason)
+
+    def _remember(self, target: Target, listed: Listed) -> None:
+        if len(self._handled) < REMEMBERED:  # Past that, a later pass reads them once more.
+            self._handled.add(hash((target.identity, listed)))
+
+
+def _is_due(settings: IndexSettings | None, document: Document, forced: bool) -> bool:
+    if forced and document.seq_no == document.listed.seq_no:
+        return True
+    return bool(stale_fields(settings, document.source)) if settings else STORE in document.source

@@ -1,0 +1,38 @@
+"""What a backfill is asked to do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import xxhash
+
+from facetmine_ingest.errors import InputError
+from facetmine_ingest.mapping import Json
+
+Versioning = Literal["keep", "internal"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    query: Json | None = None
+    slice: int = 0
+    slices: int = 1
+    workers: int = 1
+    versioning: Versioning = "keep"  # See `writing`.
+    missing_only: bool = False
+    follow: bool = False
+    interval: float = 5.0  # Seconds between a follower's looks at the index.
+    max_rate: float | None = None  # Documents written a second.
+    back_off: bool = True
+    patience: float = 300.0  # Seconds of engine errors after which a single run gives up.
+    erase: bool = False  # Remove the signatures.
+
+    def __post_init__(self) -> None:
+        for name in ("slices", "workers", "interval", "max_rate", "patience"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InputError(f"--{name.replace('_', '-')} must be above 0, not {value}")
+        if not 0 <= self.slice < self.slices:
+            raise InputError(f"with --slices {self.slices}, --slice is from 0 to {self.slices - 1}")
+
+    def owns(self, id: str) -> bool:
+        """Whether a document is in this slice. Its id decides, so a write never moves it."""
+        return xxhash.xxh3_64_intdigest(id.encode(errors="replace")) % self.slices == self.slice

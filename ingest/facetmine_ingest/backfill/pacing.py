@@ -1,0 +1,85 @@
+"""When a backfill waits: for a strained cluster, for one that fails, and for `--max-rate`."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from opensearchpy import OpenSearch
+
+from facetmine_ingest.backfill.options import Options
+from facetmine_ingest.backfill.pressure import Gauge
+from facetmine_ingest.backfill.progress import Progress
+from facetmine_ingest.client import Refusal, Unreachable
+from facetmine_ingest.errors import EngineError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+LOOK_SECONDS = 3.0
+FIRST_DELAY, LONGEST_DELAY = 0.25, 15.0
+_PASSING = (429, 502, 503, 504)
+
+
+class Pacer:
+    def __init__(self, client: OpenSearch, options: Options, progress: Progress) -> None:
+        self._options = options
+        self._progress = progress
+        self._gauge = Gauge(client) if options.back_off else None
+        self._turn = asyncio.Lock()
+        self._next_look = 0.0
+        self._next_write = 0.0
+
+    async def call(self, request: Callable[..., T], *arguments: object) -> T:
+        """Make a blocking request in a thread, again and again while its error may pass."""
+        started = time.monotonic()
+        while True:
+            try:
+                result = await asyncio.to_thread(request, *arguments)
+            except (Unreachable, Refusal) as error:
+                if isinstance(error, Refusal) and error.status not in _PASSING:
+                    raise
+                await self.wait(str(error), started)
+            else:
+                return result
+
+    async def wait(self, reason: str, since: float) -> None:
+        """Sleep for about as long as the trouble has lasted, which doubles each delay."""
+        lasted = time.monotonic() - since
+        if lasted > (math.inf if self._options.follow else self._options.patience):
+            raise EngineError(f"gave up after {lasted:.0f} s: {reason}")
+        await self._pause(reason, min(max(lasted, FIRST_DELAY), LONGEST_DELAY))
+
+    async def before_writing(self, count: int, nodes: Collection[str]) -> None:
+        async with self._turn:
+            if rate := self._options.max_rate:
+                await asyncio.sleep(self._next_write - time.monotonic())
+                self._next_write = time.monotonic() + count / rate
+            while time.monotonic() >= self._next_look:
+                if strain := await self._strain(nodes):
+                    await self._pause(strain, LOOK_SECONDS)
+                else:
+                    self._next_look = time.monotonic() + LOOK_SECONDS
+
+    def resume(self) -> None:
+        if self._progress.paused:
+            log.warning("going on")
+            self._progress.paused = ""
+
+    async def _strain(self, nodes: Collection[str]) -> str | None:
+        try:
+            return await self.call(self._gauge.strain, nodes) if self._gauge else None
+        except Refusal as refusal:
+            raise EngineError(
+                f"cannot watch the cluster's load and disks: {refusal}. Grant the cluster "
+                "privilege to monitor, or add --no-back-off"
+            ) from refusal
+
+    async def _pause(self, reason: str, seconds: float) -> None:
+        if not self._progress.paused:
+            log.warning("waiting: %s", reason)
+        self._progress.paused = reason
+        await asyncio.sleep(seconds)

@@ -1,0 +1,179 @@
+"""The passes of a backfill.
+
+Documents without signatures come first, so a run that was killed resumes with the work that is
+left, and needs no record of its own. Then the others are checked against their text, and then
+whatever was written meanwhile.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+from opensearchpy import OpenSearch
+
+from facetmine_ingest.backfill.batches import Batches
+from facetmine_ingest.backfill.options import Options
+from facetmine_ingest.backfill.pacing import Pacer
+from facetmine_ingest.backfill.progress import Progress
+from facetmine_ingest.backfill.scan import START, Listed, Shard, Walk, shards_of
+from facetmine_ingest.backfill.target import (
+    Target,
+    TargetChanged,
+    require_write_access,
+    target_of,
+)
+from facetmine_ingest.census import count
+from facetmine_ingest.client import Refusal, call
+from facetmine_ingest.errors import InputError
+from facetmine_ingest.indices import Index, NoSuchIndex, resolve
+from facetmine_ingest.mapping import Json
+
+log = logging.getLogger(__name__)
+
+LANES = 4  # Batches under way: while two are signed, one is read and one is written.
+BATCH_PER_WORKER, MAX_BATCH = 48, 384
+CATCH_UPS = 2
+
+
+def backfill(client: OpenSearch, index: str, options: Options | None = None) -> Progress:
+    """Sign what needs it in an index, an alias, a pattern or a data stream."""
+    job = Backfill(client, index, options or Options())
+    asyncio.run(job.run())
+    return job.progress
+
+
+class Backfill:
+    def __init__(self, client: OpenSearch, expression: str, options: Options) -> None:
+        self.progress = Progress()
+        self._client = client
+        self._expression = expression
+        self._options = options
+        self._filters = [options.query] if options.query else []
+        self._pacer = Pacer(client, options, self.progress)
+        self._batches = Batches(client, options, self.progress, self._pacer)
+        self._cursors: dict[object, dict[int, int]] = {}  # By target, then by shard.
+
+    async def run(self) -> None:
+        """Cancelling it is safe at any point."""
+        # The first request is not repeated, so that a wrong address fails at once.
+        indices = await asyncio.to_thread(resolve, self._client, self._expression)
+        try:
+            await self._round(indices)
+            if len(self.progress.refused) == len(indices):
+                raise InputError("\n".join(self.progress.refused.values()))
+            while self._options.follow:
+                await asyncio.sleep(self._options.interval)
+                with contextlib.suppress(NoSuchIndex):  # It may be about to be recreated.
+                    indices = await self._pacer.call(resolve, self._client, self._expression)
+                    await self._round(indices)
+        finally:
+            await self._batches.close()
+
+    async def _round(self, indices: Sequence[Index]) -> None:
+        cursors, refused = {}, {}
+        for index in indices:
+            try:
+                target = target_of(index, self._options)
+                cursors[target.identity] = await self._bring_up_to_date(target)
+            except InputError as error:
+                refused[index.name] = str(error)
+                if index.name not in self.progress.refused and (self._cursors or indices[1:]):
+                    log.warning("skipping: %s", error)
+            except (TargetChanged, Refusal) as error:
+                gone = isinstance(error, TargetChanged) or error.status == 404
+                if not (gone and self._options.follow):
+                    raise
+                log.warning("%s", error)
+        self._cursors, self.progress.refused = cursors, refused
+        self._pacer.resume()
+        self.progress.begin("", 0)
+        if cursors:
+            self.progress.last_pass = time.time()
+
+    async def _bring_up_to_date(self, target: Target) -> dict[int, int]:
+        """Returns each shard's cursor: all that was written up to there has been seen."""
+        cursors = self._cursors.get(target.identity)
+        if cursors is not None:
+            return await self._catch_up(target, cursors)
+        await self._pacer.call(require_write_access, self._client, target.index)
+        shards = await self._pacer.call(shards_of, self._client, target.index)
+        await self._pacer.call(self._refresh, target)
+        work = target.work_query()
+        await self._whole_pass(
+            "erasing" if self._options.erase else "signing", target, shards, work
+        )
+        if not (self._options.missing_only or self._options.erase):
+            await self._whole_pass("checking", target, shards, {"bool": {"must_not": work}})
+        cursors = {shard.number: shard.settled for shard in shards}
+        for _ in range(CATCH_UPS):
+            cursors = await self._catch_up(target, cursors)
+        return cursors
+
+    async def _whole_pass(
+        self, phase: str, target: Target, shards: Sequence[Shard], query: Json
+    ) -> None:
+        filters = [query, *self._filters]
+        total = await self._pacer.call(count, self._client, target.name, filters)
+        self.progress.begin(f"{phase} {target.name}", -(-total // self._options.slices))
+        if total:
+            walks = [Walk(target.index, shard, filters, START) for shard in shards]
+            fresh = await self._pass(target, walks, forced=phase != "checking")
+            self.progress.fresh += fresh
+
+    async def _catch_up(self, target: Target, cursors: Mapping[int, int]) -> dict[int, int]:
+        shards = await self._pacer.call(shards_of, self._client, target.index)
+        walks = [
+            Walk(target.index, shard, self._filters, cursors[shard.number]) for shard in shards
+        ]
+        if writes := sum(max(walk.shard.latest - walk.after, 0) for walk in walks):
+            await self._pacer.call(self._refresh, target)
+            self.progress.begin(f"catching up on {target.name}", writes // self._options.slices)
+            await self._pass(target, walks, forced=False)
+        return {shard.number: shard.settled for shard in shards}
+
+    def _refresh(self, target: Target) -> None:
+        """Every write up to the shards' marks must be searchable, or a cursor would skip it."""
+        if call(self._client, "POST", target.name, "_refresh")["_shards"]["failed"]:
+            raise Refusal(503, "some shards failed", f"refreshing {target.name}")
+
+    async def _pass(self, target: Target, walks: Sequence[Walk], *, forced: bool) -> int:
+        """Returns how many documents were fresh."""
+        nodes = frozenset().union(*(walk.shard.nodes for walk in walks))
+        batches, turn = self._batches_of(target, walks), asyncio.Lock()
+
+        async def lane() -> int:
+            fresh = 0
+            while True:
+                async with turn:
+                    batch = await anext(batches, None)
+                if batch is None:
+                    return fresh
+                fresh += await self._batches.process(target, batch, nodes, forced=forced)
+                self.progress.done += len(batch)
+
+        lanes = [asyncio.create_task(lane()) for _ in range(LANES)]
+        try:
+            return sum(await asyncio.gather(*lanes))
+        finally:
+            for task in lanes:
+                task.cancel()
+            await asyncio.gather(*lanes, return_exceptions=True)
+
+    async def _batches_of(
+        self, target: Target, walks: Sequence[Walk]
+    ) -> AsyncIterator[list[Listed]]:
+        size = min(BATCH_PER_WORKER * self._options.workers, MAX_BATCH)
+        size = max(1, int(min(size, self._options.max_rate or size)))
+        # Shards take turns, and slices start on different ones, which spreads the load.
+        first = self._options.slice % len(walks)
+        order = [*walks[first:], *walks[:first]]
+        while order := [walk for walk in order if not walk.is_done]:
+            for walk in order:
+                page = await self._pacer.call(walk.next_page, self._client)
+                ours = [listed for listed in page if self._options.owns(listed.id)]
+                due = [listed for listed in ours if not self._batches.was_handled(target, listed)]
+                self.progress.done += len(ours) - len(due)
+                for at in range(0, len(due), size):
+                    yield due[at : at + size]

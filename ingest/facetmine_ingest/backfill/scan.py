@@ -1,0 +1,99 @@
+"""Walk a shard in the order of its writes.
+
+Every write gets the shard's next `_seq_no`, so one number a shard says what has been seen. The
+engine holds no scroll that a pause could outlast, and a follower reads only what is new.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opensearchpy import OpenSearch
+
+from facetmine_ingest.client import Refusal, call
+from facetmine_ingest.indices import Index
+from facetmine_ingest.mapping import Json
+
+PAGE = 1000
+START = -1
+
+
+class Listed(NamedTuple):
+    id: str
+    routing: str | None
+    seq_no: int
+
+    def address(self) -> Json:
+        return {"_id": self.id} | ({} if self.routing is None else {"routing": self.routing})
+
+
+class Shard(NamedTuple):
+    number: int
+    latest: int  # Its highest `_seq_no`.
+    settled: int  # Every copy has every write up to here. Later ones may still have gaps.
+    nodes: frozenset[str]
+
+
+def shards_of(client: OpenSearch, index: Index) -> list[Shard]:
+    kept = "indices.*.shards.*.seq_no,indices.*.shards.*.routing"
+    stats = call(client, "GET", index.name, "_stats", "docs", level="shards", filter_path=kept)
+    listed = stats.get("indices", {}).get(index.name, {}).get("shards", {})
+    shards = []
+    for number in range(int(index.engine_settings["index.number_of_shards"])):
+        copies = listed.get(str(number), [])
+        primaries = [each for each in copies if each["routing"]["primary"] and "seq_no" in each]
+        if not primaries:
+            raise Refusal(503, f"shard {number} has no primary", f"reading {index.name}")
+        marks = primaries[0]["seq_no"]
+        nodes = frozenset(each["routing"]["node"] for each in copies)
+        shards.append(Shard(number, marks["max_seq_no"], marks["global_checkpoint"], nodes))
+    return shards
+
+
+@dataclass
+class Walk:
+    """The documents of one shard that match `filters` and were last written after `after`."""
+
+    index: Index
+    shard: Shard
+    filters: list[Json]
+    after: int
+    _width: int = PAGE
+
+    @property
+    def is_done(self) -> bool:
+        return self.after >= self.shard.latest
+
+    def next_page(self, client: OpenSearch) -> list[Listed]:
+        # A search costs as much as its range holds, so an open range would make the walk
+        # quadratic. The range grows over gaps and shrinks where documents are dense.
+        until = min(self.after + self._width, self.shard.latest)
+        span = {"range": {"_seq_no": {"gt": self.after, "lte": until}}}
+        body = {
+            "query": {"bool": {"filter": [span, *self.filters]}},
+            "sort": ["_seq_no"],
+            "size": self._size(),
+            "_source": False,
+            "track_total_hits": False,
+        }
+        params = {"preference": f"_shards:{self.shard.number}"}
+        if self.index.engine_settings.get("index.replication.type") == "SEGMENT":
+            params["preference"] += "|_primary"  # A refresh does not wait for such replicas.
+        reply = call(
+            client,
+            "POST",
+            self.index.name,
+            "_search",
+            body=body,
+            allow_partial_search_results="false",
+            **params,
+            **self.index.search_params(),
+        )
+        page = [Listed(h["_id"], h.get("_routing"), h["sort"][0]) for h in reply["hits"]["hits"]]
+        if len(page) == self._size():
+            self.after, self._width = page[-1].seq_no, max(self._width // 2, PAGE)
+        else:
+            self.after, self._width = until, self._width * 2
+        return page
+
+    def _size(self) -> int:
+        return min(PAGE, int(self.index.engine_settings.get("index.max_result_window", PAGE)))

@@ -1,0 +1,160 @@
+"""Store signatures without overwriting a write, or making the engine refuse a later one.
+
+An update guarded by `if_seq_no` raises `_version` by one. An application with external versions
+then has its own next version refused, and nothing in an index shows that it is such an
+application. So by default a document is indexed again at its own version, with `external_gte`,
+which loses to any newer write or delete. The engine forgets a delete after `gc_deletes`, so that
+write directly follows a read which shows the document unchanged.
+"""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import msgspec
+from opensearchpy import OpenSearch
+
+from facetmine_ingest.backfill.reading import Document, require_answer
+from facetmine_ingest.backfill.target import Target, require_unchanged
+from facetmine_ingest.client import Refusal, bulk, call_raw, describe
+from facetmine_ingest.mapping import Json
+from facetmine_ingest.stored import STORE
+
+BULK_BYTES = 8 << 20
+FRESH_SECONDS = 10  # How old a read may be when its write is sent.
+
+
+class Write(NamedTuple):
+    document: Document
+    stored: dict[str, str] | None  # The new value of `STORE`. None removes it.
+
+
+class Outcome(Enum):
+    WRITTEN = "written"
+    CONFLICT = "conflict"  # The document changed or went.
+    BUSY = "busy"
+    FAILED = "failed"
+
+
+class Result(NamedTuple):
+    outcome: Outcome
+    seq_no: int = -1
+    reason: str = ""
+
+
+class _Whole(msgspec.Struct):
+    found: bool = False
+    error: Json | None = None
+    _version: int = 0
+    _seq_no: int = -1
+    _primary_term: int = 0
+    _source: dict[str, msgspec.Raw] = {}  # Raw, so that every number stays as it was written.
+
+
+class _Wholes(msgspec.Struct):
+    docs: list[_Whole]
+
+
+def write(client: OpenSearch, target: Target, writes: Sequence[Write]) -> list[Result]:
+    """One result for each write. It is safe to repeat after an error."""
+    require_unchanged(client, target)
+    if target.keeps_versions:
+        return _reindex(client, target, writes)
+    lines = [line for each in writes for line in _update(target, each)]
+    return [_result(target, item) for item in bulk(client, lines)]
+
+
+def _update(target: Target, each: Write) -> tuple[Json, Json]:
+    document = each.document
+    guard = {"if_seq_no": document.seq_no, "if_primary_term": document.primary_term}
+    action = {"update": {"_index": target.name, **document.listed.address(), **guard}}
+    if each.stored is None:
+        return action, {"script": f"ctx._source.remove('{STORE}')"}
+    before = document.source.get(STORE)
+    outdated = dict.fromkeys(before) if isinstance(before, dict) else {}
+    # An equal value may have been stored before it was mapped, and so have no doc value.
+    return action, {"doc": {STORE: outdated | each.stored}, "detect_noop": False}
+
+
+def _reindex(client: OpenSearch, target: Target, writes: Sequence[Write]) -> list[Result]:
+    results = [Result(Outcome.CONFLICT)] * len(writes)
+    read_at = time.time()  # Unlike the monotonic clock, it runs while a machine sleeps.
+    wholes = _read_whole(client, target, writes)
+    for chunk in _chunks(target, writes, wholes):
+        if time.time() - read_at > FRESH_SECONDS:
+            items: list[Json] = [{"status": 429}] * len(chunk)
+        else:
+            items = _send(client, [line for lines in chunk.values() for line in lines], len(chunk))
+        for at, item in zip(chunk, items, strict=True):
+            if item.get("result") == "created":
+                _delete_again(client, target, writes[at], item)
+            else:
+                results[at] = _result(target, item)
+    return results
+
+
+def _send(client: OpenSearch, lines: list[Json | bytes], count: int) -> list[Json]:
+    try:
+        return bulk(client, lines, pipeline="_none", timeout=f"{FRESH_SECONDS}s")
+    except Refusal as refusal:
+        if refusal.status != 413:
+            raise
+        return [{"status": 413, "error": "it is too large for one request"}] * count
+
+
+def _read_whole(client: OpenSearch, target: Target, writes: Sequence[Write]) -> list[_Whole]:
+    def fetch(**params: str) -> list[_Whole]:
+        body = {"docs": [each.document.listed.address() for each in writes]}
+        reply = call_raw(client, "POST", target.name, "_mget", body=body, **params)
+        return msgspec.json.decode(reply, type=_Wholes).docs
+
+    try:
+        return fetch()
+    except msgspec.DecodeError:  # Engines accept JSON with comments. A filter drops them.
+        return fetch(_source_excludes=STORE)
+
+
+def _chunks(
+    target: Target, writes: Sequence[Write], wholes: Sequence[_Whole]
+) -> Iterator[dict[int, tuple[Json, bytes]]]:
+    """The bulk lines of the documents that are unchanged, by position, a request at a time."""
+    chunk: dict[int, tuple[Json, bytes]] = {}
+    size = 0
+    for at, ((document, stored), whole) in enumerate(zip(writes, wholes, strict=True)):
+        require_answer(target, whole.error)
+        if (whole._seq_no, whole._primary_term) != (document.seq_no, document.primary_term):
+            continue
+        source = {key: raw for key, raw in whole._source.items() if key.split(".")[0] != STORE}
+        if stored is not None:
+            source[STORE] = msgspec.Raw(json.dumps(stored))
+        # In JSON, a line break can only be white space.
+        line = msgspec.json.encode(source).replace(b"\n", b" ")
+        if chunk and size + len(line) > BULK_BYTES:
+            yield chunk
+            chunk, size = {}, 0
+        version = {"version": whole._version, "version_type": "external_gte"}
+        chunk[at] = {"index": {"_index": target.name, **document.listed.address(), **version}}, line
+        size += len(line)
+    if chunk:
+        yield chunk
+
+
+def _delete_again(client: OpenSearch, target: Target, each: Write, item: Json) -> None:
+    """The write brought a document back: it was deleted at an equal version, or long ago."""
+    version = {"version": item["_version"], "version_type": "external_gte"}
+    bulk(client, [{"delete": {"_index": target.name, **each.document.listed.address(), **version}}])
+
+
+def _result(target: Target, item: Json) -> Result:
+    status = item["status"]
+    if status < 300:
+        return Result(Outcome.WRITTEN, item["_seq_no"])
+    if status in (404, 409):
+        return Result(Outcome.CONFLICT)
+    if status in (401, 403):
+        raise Refusal(status, item["error"], f"a write to {target.name}")
+    # The engine's reason may go on to quote the document.
+    reason = describe(item.get("error", "it is slow")).partition(" Preview of field")[0]
+    return Result(Outcome.BUSY if status in (429, 503) else Outcome.FAILED, reason=reason)

@@ -1,0 +1,111 @@
+"""`facetmine enable`: map an index's signatures and store its settings."""
+
+import argparse
+import contextlib
+import json
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+import yaml
+from opensearchpy import OpenSearch
+
+from facetmine.cli.connection import add_index_and_connection, connect
+from facetmine.cli.flags import add_flags
+from facetmine_ingest.enable import enable
+from facetmine_ingest.errors import InputError
+from facetmine_ingest.indices import resolve
+from facetmine_ingest.settings import META_KEY, IndexSettings, parse_settings
+from facetmine_ingest.templates import Change, TemplateMode
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_index_and_connection(parser)
+    group = parser.add_argument_group(
+        "index settings",
+        'On an index that is enabled, those not given stay as they are, and "" clears one.',
+    )
+    add_flags(group, IndexSettings)
+    group.add_argument("--settings", metavar="FILE", help="any of these in YAML or JSON")
+    add_template_flags(parser)
+    parser.add_argument(
+        "--no-check-fields",
+        dest="check_fields",
+        action="store_false",
+        help="accept fields that the index does not have yet",
+    )
+
+
+def add_template_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--template",
+        choices=get_args(TemplateMode),
+        default="auto",
+        help="change the template of indices to come (auto: for a data stream, a rollover alias "
+        "or a pattern, unless other indices share it)",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the requests, and send none")
+
+
+def run(args: argparse.Namespace) -> int:
+    client = connect(args)
+    settings = _settings(client, args)
+    changes = enable(
+        client,
+        args.index,
+        settings,
+        template=args.template,
+        check_fields=args.check_fields,
+        dry_run=args.dry_run,
+    )
+    report(changes, "Enabled", dry_run=args.dry_run)
+    if not args.dry_run:
+        roles = (f"{field} ({role.name.lower()})" for field, role in settings.roles().items())
+        print(f"Mining {', '.join(roles)}; language {settings.language}.")
+        if any(change.path[-1] == "_mapping" for change in changes):
+            name = shlex.quote(args.index)
+            print(f"To sign the documents that are already there: facetmine backfill {name}")
+    return 0
+
+
+def report(changes: Sequence[Change], verb: str, *, dry_run: bool) -> None:
+    for change in changes:
+        if not dry_run:
+            print(verb, change.summary)
+        else:
+            print(change.method, "/" + "/".join(change.path))
+            if change.body:
+                print(json.dumps(change.body, indent=2, ensure_ascii=False))
+
+
+def _settings(client: OpenSearch, args: argparse.Namespace) -> IndexSettings:
+    stated = _present_settings(client, args.index) | _read(args.settings)
+    for name in vars(args).keys() & set(IndexSettings.__struct_fields__):
+        if (given := getattr(args, name)) == "":
+            stated.pop(name, None)
+        else:
+            stated[name] = list(filter(None, given)) if isinstance(given, list) else given
+    if not stated.get("fields"):
+        raise InputError("name the text fields to mine, as in --fields title,text")
+    return parse_settings(stated)
+
+
+def _present_settings(client: OpenSearch, expression: str) -> dict[str, Any]:
+    """Those of the last enabled index, unless they are malformed."""
+    with contextlib.suppress(InputError):
+        for index in reversed(resolve(client, expression)):
+            if stated := index.mapping.get("_meta", {}).get(META_KEY):
+                parse_settings(stated)
+                return dict(stated)
+    return {}
+
+
+def _read(path: str | None) -> dict[str, Any]:
+    if not path:
+        return {}
+    try:
+        return msgspec.convert(yaml.safe_load(Path(path).read_bytes()), dict[str, Any])
+    except (OSError, yaml.YAMLError, msgspec.ValidationError) as error:
+        raise InputError(f"{path}: {error}") from None
