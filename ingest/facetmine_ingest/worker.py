@@ -1,13 +1,12 @@
 """One process of a `Pool`: batches of jobs in on stdin, their signatures out on stdout."""
 
+import json
 import os
 import pickle
 import signal
 import sys
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-
-import msgspec
 
 from facetmine_ingest.analysis.fields import stale_fields
 from facetmine_ingest.analyzer import Analyzer
@@ -23,12 +22,14 @@ _analyzer = lru_cache(maxsize=256)(Analyzer)
 
 def sign(job: Job) -> Signed:
     try:
-        source = job.source if isinstance(job.source, Mapping) else msgspec.json.decode(job.source)
+        # Unlike faster parsers, this one takes half a surrogate pair, as the engine does.
+        source = job.source if isinstance(job.source, Mapping) else json.loads(bytes(job.source))
         fields = list(job.settings.roles() if job.fields is None else job.fields)
         current = {}
         if isinstance(source.get(STORE), dict):  # The client signed it, or read it back.
             stale = stale_fields(job.settings, source)
-            current = {f: from_base64(source[STORE][slot(f)]) for f in fields if f not in stale}
+            given = {field: source[STORE].get(slot(field)) for field in fields}
+            current = {f: from_base64(v) for f, v in given.items() if v and f not in stale}
             fields = [field for field in fields if field not in current]
         return current | (_analyzer(job.settings).sign(source, fields) if fields else {})
     except Exception:  # Whatever one document does to the analysis, it is stored as it came.
@@ -38,8 +39,7 @@ def sign(job: Job) -> Signed:
 def _load(languages: Sequence[str]) -> str | None:
     try:
         for language in languages:
-            settings = IndexSettings(fields=("text",), language=language)
-            Analyzer(settings).sign({"text": "The models are loaded by their first document."})
+            Analyzer(IndexSettings(fields=("text",), language=language)).load()
     except FacetmineError as error:
         return str(error)
     return None

@@ -6,14 +6,16 @@ import time
 
 from aiohttp import web
 
-from facetmine.server import logs
+from facetmine.server import hiding, logs
 from facetmine.server.bodies import Bodies
 from facetmine.server.forwarding import deliver, relay
 from facetmine.server.messages import Call, Refusal, Reply
 from facetmine.server.metrics import CODES, ROUTES, Route, code_of
-from facetmine.server.routes import SEARCHES, WRITES, endpoint, is_read
+from facetmine.server.routes import METADATA, SEARCHES, WRITES, endpoint, is_read
 from facetmine.server.services import Services
 from facetmine.server.upstream import end_to_end
+from facetmine.server.writes import write
+from facetmine_ingest.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -52,15 +54,13 @@ class App:
                 if request.body_exists:
                     call.body, held = await self._bodies.read(request)
                     call.headers.popall("Content-Encoding", None)
-                reply = await self._answer(call, route)
-                if reply is None:
-                    response = await relay(request, call, self._services)
-                else:
-                    response = await deliver(request, call, reply, self._services)
+                response = await self._respond(request, call, route)
             except Refusal as refusal:
-                response = await deliver(request, call, refusal.reply(), self._services)
+                response = await deliver(request, refusal.reply(), self._services)
             code = code_of(response.status)
             return response
+        except ConnectionError:
+            return web.Response()  # Nobody is left to read it.
         finally:
             self._bodies.release(held)
             self.in_flight -= 1
@@ -71,11 +71,36 @@ class App:
                 fields = {"route": route, "code": code, "seconds": round(now - started, 6)}
                 log.debug("request", extra={"fields": {"method": call.method, **fields}})
 
+    async def _respond(
+        self, request: web.BaseRequest, call: Call, route: Route
+    ) -> web.StreamResponse:
+        services = self._services
+        reply = await self._answer(call, route)
+        if hiding.asks_by_name(call):
+            reply = reply or await services.upstream.send(call)
+            return await deliver(request, reply, services, hide=False)
+        if reply is None:
+            return await relay(request, call, services)
+        return await deliver(request, reply, services)
+
     async def _answer(self, call: Call, route: Route) -> Reply | None:
         """The reply of the handler for this request, or None if it is only passed on."""
-        if route == "other" and not is_read(call):
-            self._services.catalog.forget()
+        services = self._services
+        try:
+            if route == "write" and not services.config.search_only:
+                return await write(call, services)
+            if route == "other" and _changes_metadata(call):
+                try:
+                    return await services.upstream.send(call)
+                finally:
+                    services.catalog.forget()
+        except InputError as error:
+            raise Refusal(400, "illegal_argument_exception", str(error)) from None
         return None
+
+
+def _changes_metadata(call: Call) -> bool:
+    return endpoint(call)[0] in METADATA and not is_read(call)
 
 
 def _route(call: Call) -> Route:

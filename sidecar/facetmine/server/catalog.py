@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_ENTRIES = 512
 LOOKUP_SECONDS = 3.0
-FORBIDDEN_SECONDS = 60.0  # Asking again for every write would fill the engine's audit log.
+FORBIDDEN_SECONDS = 10.0  # Asking again for every write would fill the engine's audit log.
 
 # Any other header may say who the caller is: engines can be set to trust arbitrary ones.
 _ANONYMOUS = frozenset(
@@ -109,13 +109,14 @@ class Catalog:
     def forget(self) -> None:
         self._entries.clear()
 
-    async def look_up(self, lookup: Call, max_age: float) -> Answer:
+    async def look_up(self, lookup: Call, max_age: float, lend: bool = True) -> Answer:
         """Read metadata as the caller or, if the engine knows but forbids them, as the sidecar.
 
         The answer was asked for at most `max_age` ago. With 0, it is later than this call.
+        Without `lend`, the mapping credential is not used.
         """
         answer = await self._shared(lookup, max_age)
-        if answer.status == 403 and self._credential:
+        if answer.status == 403 and lend and self._credential:
             headers = CIMultiDict({"Authorization": self._credential, "Accept": JSON})
             own = Call(lookup.method, lookup.path, lookup.query, headers)
             return await self._shared(own, max_age)
@@ -128,9 +129,9 @@ class Catalog:
         if entry is not None and entry.started is not None:
             if entry.task.done():
                 status = entry.task.result().status
-                if status == 403 and self._credential:
+                if status == 403:
                     max_age = FORBIDDEN_SECONDS
-                elif status not in (200, 403):
+                elif status != 200:
                     max_age = 0
             if time.monotonic() - entry.started >= max_age:
                 entry = self._start(key, lookup, entry.task)

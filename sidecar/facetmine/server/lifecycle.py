@@ -7,6 +7,7 @@ import logging
 import signal
 import ssl
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 
 import aiohttp
 from aiohttp import web
@@ -16,6 +17,7 @@ from facetmine.server import tls
 from facetmine.server.admin import admin_app
 from facetmine.server.app import App
 from facetmine.server.config import MEGABYTE, Config
+from facetmine.server.forwarding import Request
 from facetmine.server.services import Services
 from facetmine_ingest.errors import SetupError
 
@@ -41,6 +43,7 @@ async def serve(
         app = App(services)
         server = web.Server(
             app.handle,
+            request_factory=partial(Request, loop=asyncio.get_running_loop()),
             handler_cancellation=True,  # A hang-up reaches the engine, which cancels the search.
             access_log=None,
             max_line_size=MAX_HEADER_BYTES,

@@ -4,6 +4,9 @@ from facetmine.server.messages import Call
 
 SEARCHES = frozenset({"_search", "_msearch"})
 WRITES = frozenset({"_bulk", "_doc", "_create", "_update", "_update_by_query", "_reindex"})
+METADATA = frozenset(
+    {"", "_mapping", "_settings", "_alias", "_aliases", "_rollover", "_data_stream"}
+)
 
 # A POST to one of these changes nothing.
 _READS = SEARCHES | {

@@ -75,10 +75,13 @@ class Upstream:
     async def send(self, call: Call) -> Reply:
         """The engine's whole reply, whatever its status. Raises `UpstreamError` if none comes."""
         async with await self.open(call) as response:
-            try:
-                return Reply(response.status, end_to_end(response.headers), await response.read())
-            except (aiohttp.ClientError, TimeoutError) as error:
-                raise self.broken(call, error) from None
+            return await self.read(call, response)
+
+    async def read(self, call: Call, response: aiohttp.ClientResponse) -> Reply:
+        try:
+            return Reply(response.status, end_to_end(response.headers), await response.read())
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise self.broken(call, error) from None
 
     async def open(self, call: Call) -> aiohttp.ClientResponse:
         """The start of the reply. The caller reads and releases it."""

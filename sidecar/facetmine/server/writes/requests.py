@@ -1,0 +1,84 @@
+"""A bulk or a single write as a row of items, each a span of the client's bytes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from facetmine.server import jsontext
+from facetmine.server.messages import Call
+from facetmine.server.routes import endpoint
+
+
+class Meta(msgspec.Struct, frozen=True, gc=False):
+    """The part of an action line that matters here. The engine reads a number as its text."""
+
+    index: str | int | None = msgspec.field(default=None, name="_index")
+    id: str | int | float | None = msgspec.field(default=None, name="_id")
+    routing: str | int | float | None = None
+    pipeline: str | None = None
+    if_seq_no: str | int | None = None
+
+
+class Item(NamedTuple):
+    action: str  # index, create, update or delete.
+    index: str
+    meta: Meta
+    first: int  # Where its action line starts.
+    start: int  # Its document is `body[start:end]`.
+    end: int
+
+
+_decode_action = msgspec.json.Decoder(dict[str, Meta]).decode
+_ACTIONS = frozenset({"index", "create", "update", "delete"})
+
+
+class Single:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+    def __iter__(self) -> Iterator[Item]:
+        name, *ids = endpoint(self.call)
+        meta = Meta(id=ids[0] if ids else None, if_seq_no=self.call.params.get("if_seq_no"))
+        action = "update" if name == "_update" else "index"
+        yield Item(action, self.call.index or "", meta, 0, 0, len(self.call.body))
+
+
+class Bulk:
+    """Its items stop at a malformed action line, for which the engine refuses the whole request."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+    def __iter__(self) -> Iterator[Item]:
+        body, default_index, at = self.call.body, self.call.index or "", 0
+        while (line_end := body.find(b"\n", at)) >= 0:
+            first, line, at = at, body[at:line_end], line_end + 1
+            actions = _parse_action(line)
+            if actions is None:
+                return
+            if not actions:
+                continue
+            action, meta = next(iter(actions.items()))
+            start = end = line_end
+            if action != "delete":
+                start, end = at, body.find(b"\n", at)
+                at = end + 1
+            if end < 0 or action not in _ACTIONS:
+                return
+            index = default_index if meta.index is None else str(meta.index)
+            yield Item(action, index, meta, first, start, end)
+
+
+def _parse_action(line: bytes) -> dict[str, Meta] | None:
+    """One action; none for a line that the engine skips; None for one that it refuses."""
+    try:
+        return _decode_action(line) or None
+    except (ValueError, RecursionError):
+        plain = jsontext.without_comments(line).strip()
+    if not plain:
+        return {}
+    try:
+        return _decode_action(plain) or None
+    except (ValueError, RecursionError):
+        return None
