@@ -1,0 +1,62 @@
+"""Everything under `/_facetmine/`. The server comes here only if `pages` is on."""
+
+from functools import cache
+
+from multidict import CIMultiDict
+
+from facetmine.server.messages import Call, Refusal, Reply
+from facetmine.server.services import Services
+from facetmine.web.assets import MEDIA_TYPES, STATIC, WIDGET, content_policy
+from facetmine.web.clustering import cluster
+from facetmine.web.indices import index_fields, listing
+
+_POLICY = content_policy(
+    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
+    "frame-ancestors 'none'",
+)
+_FILES = {file.name: file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
+
+
+async def handle(call: Call, services: Services) -> Reply:
+    path = call.segments[1:]
+    methods = ("POST",) if path == ["cluster"] else ("GET", "HEAD")
+    if call.method not in methods:
+        reason = f"{call.path} takes {methods[0]}, not {call.method}"
+        refused = Refusal(405, "facetmine_method_not_allowed", reason).reply()
+        refused.headers["Allow"] = ", ".join(methods)
+        return refused
+    match path:
+        case ["cluster"]:
+            return await cluster(call, services)
+        case ["indices"]:
+            return await listing(call, services)
+        case ["indices", index]:
+            return await index_fields(call, services, index)
+        case [] if call.path.endswith("/"):
+            return _file("index.html")
+        case []:  # The page's links are relative, so its address must end in a slash.
+            location = f"_facetmine/?{call.query}".removesuffix("?")
+            return Reply(307, CIMultiDict(Location=location), b"")
+        case [name] if name in _FILES:
+            return _file(name)
+    raise Refusal(404, "facetmine_not_found", f"there is nothing at {call.path}")
+
+
+def _file(name: str) -> Reply:
+    headers = CIMultiDict(
+        {
+            "Content-Type": f"{MEDIA_TYPES[_FILES[name].suffix]}; charset=utf-8",
+            "Content-Security-Policy": _POLICY,
+            "X-Content-Type-Options": "nosniff",
+            "Referrer-Policy": "no-referrer",
+            "Cache-Control": "no-cache",  # Modules of two versions must not meet.
+        }
+    )
+    if name == WIDGET:  # Browsers load a module from another origin only with this.
+        headers["Access-Control-Allow-Origin"] = "*"
+    return Reply(200, headers, _content(name))
+
+
+@cache
+def _content(name: str) -> bytes:
+    return _FILES[name].read_bytes()

@@ -1,0 +1,26 @@
+// Reading an aggregation's result.
+
+/** The top-level buckets, with `other` as the last if it has hits. `index` picks a colour. */
+export function topLevel({ buckets, other }) {
+  const top = buckets.map((bucket, index) => ({ ...bucket, index }));
+  return other.doc_count ? [...top, { ...other, key: "other", label: "Other", buckets: [] }] : top;
+}
+
+/** The buckets from the top level down to the one with this key; none if there is no such key. */
+export function pathTo(buckets, key) {
+  for (const bucket of buckets) {
+    if (bucket.key === key) return [bucket];
+    const below = pathTo(bucket.buckets, key);
+    if (below.length) return [bucket, ...below];
+  }
+  return [];
+}
+
+/** Ids are unique only within an index. */
+export const identity = (hit) => JSON.stringify([hit._index ?? null, hit._id]);
+
+/** The attributes that give an element the colour of a top-level bucket, or grey without one. */
+export const tinted = (name, top, style = {}) =>
+  top?.index === undefined
+    ? { class: `${name} tinted grey`, style }
+    : { class: `${name} tinted`, style: { ...style, "--facetmine-index": top.index } };

@@ -1,0 +1,43 @@
+// Building elements. Strings become text nodes; nothing in these pages is parsed as HTML.
+
+const SVG = "http://www.w3.org/2000/svg";
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) {
+      node.addEventListener(name.slice(2), value);
+    } else if (name === "style") {
+      // The Content-Security-Policy forbids the attribute, but not the object.
+      for (const [property, setting] of Object.entries(value)) node.style.setProperty(property, setting);
+    } else if (value != null && value !== false) {
+      node.setAttribute(name, value);
+    }
+  }
+  return setChildren(node, children);
+}
+
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS(SVG, tag), attributes, children);
+
+/** Replaces the children, leaving out the empty ones. An element with the same id keeps focus. */
+export function setChildren(node, ...children) {
+  const focused = node.contains(document.activeElement) && document.activeElement.id;
+  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  return node;
+}
+
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
+
+/** `kind` is `info`, `warning` or `error`. */
+export const notice = (kind, heading, ...details) =>
+  html(
+    "div",
+    { class: `notice ${kind}`, role: kind === "error" ? "alert" : "status" },
+    html("strong", {}, heading),
+    details.map((detail) => (typeof detail === "string" ? html("p", {}, detail) : detail)),
+  );

@@ -1,0 +1,78 @@
+// A document's opening words, then its facet's phrases in context (the thesis's section 6.3).
+
+import { html } from "./dom.js";
+
+const OPENING_WORDS = 20;
+const CONTEXT_WORDS = 5;
+const PHRASES_SHOWN = 3;
+const MAX_CHARACTERS = 20_000; // Analysis reads no further either.
+
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
+const WORD = new RegExp(`[${UNSPACED}]{1,2}|[^\\s${UNSPACED}]{1,60}`, "gu");
+const LETTER = `[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]`;
+const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: " " };
+
+/** Tags are dropped for the reader's sake alone: whatever is left is still shown as text. */
+function prose(text) {
+  const plain = /<\/[a-z]\w*>/i.test(text)
+    ? text
+        .replace(/<(script|style|head|nav)\b[^]*?(<\/\1>|$)|<[a-z/!][^<>]*>/gi, " ")
+        .replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name) => ENTITIES[name])
+    : text;
+  return plain.slice(0, MAX_CHARACTERS).replace(/\s+/g, " ").trim();
+}
+
+/** A phrase comes in one spelling for all hits, so a word's ending may differ here. */
+function spellings(phrase) {
+  const words = phrase.split(/[\s-]+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
+  const loose = words.map((word) => {
+    const stem = word.replace(/(?<=\p{L}{3})(ies|ing|es|ed|[sey])$/iu, "");
+    return /\p{L}{3}$/u.test(stem) ? `${stem}${LETTER}{0,3}` : word;
+  });
+  const pattern = (parts) => new RegExp(`(?<!${LETTER})${parts.join("[\\s\\-]?")}(?!${LETTER})`, "iv");
+  return [pattern(words), pattern(loose)];
+}
+
+/** Where the first few of the phrases occur, in the text's order and without overlap. */
+function locate(text, phrases) {
+  const spans = [];
+  for (const phrase of phrases) {
+    if (spans.length === PHRASES_SHOWN) break;
+    const [exact, loose] = spellings(phrase);
+    const match = exact.exec(text) ?? loose.exec(text);
+    if (!match?.[0]) continue;
+    const span = { start: match.index, end: match.index + match[0].length };
+    if (spans.every(({ start, end }) => end <= span.start || span.end <= start)) spans.push(span);
+  }
+  return spans.sort((a, b) => a.start - b.start);
+}
+
+function marked(text, spans, from, to) {
+  const nodes = [];
+  for (const { start, end } of spans.filter((span) => span.start >= from && span.end <= to)) {
+    nodes.push(text.slice(from, start), html("mark", {}, text.slice(start, end)));
+    from = end;
+  }
+  return [...nodes, text.slice(from, to)];
+}
+
+export const highlighted = (text, phrases) => marked(text, locate(text, phrases), 0, text.length);
+
+export function excerpt(source, phrases) {
+  const text = prose(source);
+  const words = [...text.matchAll(WORD)];
+  if (!words.length) return [];
+  const wordAt = (offset) => words.findLastIndex((word) => word.index <= offset);
+  const spans = locate(text, phrases);
+  const passages = [{ first: 0, last: OPENING_WORDS - 1 }];
+  for (const { start, end } of spans) {
+    const [first, last] = [wordAt(start) - CONTEXT_WORDS, wordAt(end - 1) + CONTEXT_WORDS];
+    const previous = passages.at(-1);
+    if (first > previous.last + 2) passages.push({ first, last });
+    else previous.last = Math.max(previous.last, last);
+  }
+  return passages.flatMap(({ first, last }) => {
+    const end = words[last + 1]?.index ?? text.length;
+    return [...marked(text, spans, words[first].index, end), end < text.length ? "… " : ""];
+  });
+}

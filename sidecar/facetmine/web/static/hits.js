@@ -1,0 +1,68 @@
+// One page of hits, and the buttons that turn it.
+
+import { identity, tinted } from "./buckets.js";
+import { html } from "./dom.js";
+import { excerpt, highlighted } from "./excerpt.js";
+
+export const PAGE_SIZE = 10;
+const MAX_TITLE = 300;
+
+/** Only a web address becomes a link. A relative one would lead into the engine's API. */
+function webAddress(url) {
+  return /^https?:\/\//i.test(url ?? "") && URL.canParse(url) ? new URL(url).href : null;
+}
+
+/** For each hit, the top-level bucket and the listing that explain it best. */
+function placements(top, path) {
+  const placed = new Map();
+  for (const bucket of path.length ? path.slice(-1) : top) {
+    for (const hit of bucket.hits) {
+      if (!(placed.get(identity(hit))?.hit.score >= hit.score)) {
+        placed.set(identity(hit), { hit, bucket, family: path[0] ?? bucket });
+      }
+    }
+  }
+  return placed;
+}
+
+function hitItem(doc, { hit, bucket, family } = {}) {
+  const phrases = hit?.phrases ?? [];
+  const href = webAddress(doc.url);
+  const title = highlighted(doc.title.trim().slice(0, MAX_TITLE) || doc._id, phrases);
+  return html(
+    "li",
+    tinted("hit", family),
+    html("h3", { dir: "auto" }, href ? html("a", { href, rel: "noreferrer", target: "_blank" }, title) : title),
+    html("p", { class: "excerpt", dir: "auto" }, excerpt(doc.text, phrases)),
+    html(
+      "p",
+      { class: "source" },
+      bucket?.labels && [
+        html("bdi", { class: "tag" }, bucket.label),
+        html("span", {}, `membership ${hit.score.toFixed(2)}`),
+      ],
+      html("bdi", { class: "where" }, doc.url || doc._id),
+    ),
+  );
+}
+
+export function hitList(documents, top, path) {
+  const placed = placements(top, path);
+  return html("ol", { class: "hits" }, documents.map((doc) => hitItem(doc, placed.get(identity(doc)))));
+}
+
+export function pager(page, total, turnTo) {
+  const pages = Math.max(1, Math.ceil(total / PAGE_SIZE));
+  const button = (name, to, enabled) =>
+    html("button", { id: name.toLowerCase(), disabled: !enabled, onclick: () => turnTo(to) }, name);
+  return (
+    (pages > 1 || page > 1) &&
+    html(
+      "nav",
+      { class: "pager", "aria-label": "Pages of hits" },
+      button("Previous", Math.min(page - 1, pages), page > 1),
+      html("span", {}, `Page ${page} of ${pages.toLocaleString("en")}`),
+      button("Next", page + 1, page < pages),
+    )
+  );
+}
