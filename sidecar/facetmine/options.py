@@ -26,9 +26,13 @@ Labeler = Literal[
     "mapping",
     "combined",
 ]
-Community = Literal["louvain", "cnm"]
+# The names with `cdlib:` need that extra. `thesis.communities` gives their arguments.
+Community = Literal[
+    "louvain", "cnm", "cdlib:greedy_modularity", "cdlib:leiden", "cdlib:louvain", "cdlib:walktrap"
+]
 
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
+COMMUNITIES: tuple[Community, ...] = get_args(Community)
 LABELERS: tuple[Labeler, ...] = get_args(Labeler)
 
 _SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0}

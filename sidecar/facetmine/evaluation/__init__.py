@@ -1,0 +1,1 @@
+"""Scoring trees against known classes, by the thesis's measures. See `docs/evaluation.md`."""

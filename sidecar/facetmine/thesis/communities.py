@@ -1,0 +1,64 @@
+"""The miners that the `community` option can name, beside the default's Louvain."""
+
+import io
+import threading
+from contextlib import redirect_stdout
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from facetmine.compiled import Ints
+from facetmine.mining.graph import Graph, Miner
+from facetmine.thesis.cnm import cnm
+from facetmine.thesis.cooccurrence import edge_list
+from facetmine_ingest.errors import InputError, SetupError
+
+# All of cdlib that a request can reach, with the arguments that make each weighted and repeatable.
+CDLIB: dict[str, dict[str, Any]] = {
+    "greedy_modularity": {"weight": "weight"},
+    "leiden": {"weights": "weight", "seed": 1},
+    "louvain": {"weight": "weight", "randomize": False},
+    "walktrap": {"weights": "weight"},
+}
+
+_ONE_AT_A_TIME = threading.Lock()  # These libraries keep their random state in globals.
+
+
+def miner(name: str) -> Miner:
+    if name == "cnm":
+        return cnm
+    library, _, algorithm = name.partition(":")
+    if library != "cdlib" or algorithm not in CDLIB:
+        offered = ", ".join(["louvain", "cnm", *(f"cdlib:{known}" for known in CDLIB)])
+        raise InputError(f"community {name!r} is not one of {offered}")
+    with _ONE_AT_A_TIME:
+        return partial(_mine, getattr(_cdlib(), algorithm), CDLIB[algorithm])
+
+
+@cache
+def _cdlib() -> Any:
+    try:
+        with redirect_stdout(io.StringIO()):  # It prints advice, which would corrupt `--json`.
+            import leidenalg  # noqa: F401
+            from cdlib import algorithms
+    except ImportError as error:
+        raise SetupError(
+            f"cdlib's algorithms need an extra: pip install 'facetmine[cdlib]' ({error})"
+        ) from None
+    return algorithms
+
+
+def _mine(algorithm: Any, arguments: dict[str, Any], graph: Graph) -> Ints:
+    import networkx
+
+    # cdlib loses a node without edges, or fails on it, so each stays alone in its community.
+    leaders = np.arange(graph.nodes)
+    if edges := edge_list(graph):
+        converted = networkx.Graph()
+        converted.add_weighted_edges_from(edges)
+        with _ONE_AT_A_TIME:
+            found = algorithm(converted, **arguments).communities
+        for community in found:
+            leaders[community] = min(community)
+    return np.unique(leaders, return_inverse=True)[1].astype(np.int32)

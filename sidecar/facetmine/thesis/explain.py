@@ -1,0 +1,129 @@
+"""`explain: true`: the evidence behind each facet and each hit's place in it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from facetmine.compiled import Ints
+from facetmine.labels.surface import surface_forms
+from facetmine.mining.hierarchy import flatten
+from facetmine.mining.job import STOPPED
+from facetmine.thesis.candidates import candidates_of
+from facetmine.thesis.centrality import degree
+from facetmine.thesis.cooccurrence import edge_list, edge_sources, phrase_graph_of, subgraph
+from facetmine.thesis.keywords import keywords_of
+from facetmine.tree import OTHER, Facet, Json, Tree
+
+if TYPE_CHECKING:
+    from facetmine.pipeline import Mined
+
+SHOWN_KEYWORDS = 10
+HIT_PHRASES = 5
+GRAPH_NODES = 60
+EDGES_OF_A_NODE = 3
+
+
+def add_explanations(tree: Tree, result: Json) -> None:
+    """Add to `result`, which is the tree's own `to_dict()`."""
+    for hit in result[OTHER]["hits"]:
+        hit["phrases"] = []
+    if tree.mined is None:
+        result["graph"] = {"nodes": [], "edges": []}
+        return
+    result["graph"] = _graph(tree, tree.mined)
+    waiting = list(zip(tree.facets, result["buckets"], strict=True))
+    while waiting:
+        facet, bucket = waiting.pop()
+        _explain(tree.mined, facet, bucket)
+        waiting += zip(facet.children, bucket["buckets"], strict=True)
+
+
+def _explain(mined: "Mined", facet: Facet, bucket: Json) -> None:
+    job, groups, ranking = mined
+    assert ranking is not None
+    ranked = ranking.features[facet.number, :SHOWN_KEYWORDS]
+    forms = surface_forms(job.window, ranked[ranked >= 0])
+    bucket["keywords"] = [
+        {"phrase": form, "score": round(score, 4)}
+        for form, score in zip(forms, ranking.scores[facet.number].tolist(), strict=False)
+        if form
+    ]
+    bucket["modularity"] = round(groups[facet.number].modularity, 4)
+    phrases = _phrases_of_hits(mined, facet) if bucket["hits"] else {}
+    for position, hit in zip(facet.members, bucket["hits"], strict=False):
+        hit["phrases"] = phrases.get(position, [])
+
+
+def _phrases_of_hits(mined: "Mined", facet: Facet) -> dict[int, list[str]]:
+    """By position: the hit's phrases that belong to the facet's community, weightiest first."""
+    job, groups, _ = mined
+    if "hierarchy" not in job.memo:
+        below = {id(child) for group in groups for child in group.children}
+        job.memo["hierarchy"] = flatten([group for group in groups if id(group) not in below])[1]
+    found = candidates_of(job, groups, job.memo["hierarchy"])
+    keywords = found.keywords
+    used = found.occurrence_keywords[slice(*found.occurrence_starts[facet.number :][:2])]
+    used = used[job.marks[keywords.features[used]] & STOPPED == 0]
+    rows = np.searchsorted(keywords.starts, used, side="right") - 1
+    order = np.lexsort((-keywords.tfidf[used], rows))  # `rows` is sorted already, and stays so.
+    shown = np.arange(len(rows)) - np.searchsorted(rows, rows) < HIT_PHRASES
+    distinct, numbers = np.unique(keywords.features[used[order][shown]], return_inverse=True)
+    forms = surface_forms(job.window, distinct)
+    phrases: dict[int, list[str]] = {}
+    positions = job.window.positions[rows[shown]]
+    for position, number in zip(positions.tolist(), numbers.tolist(), strict=True):
+        phrases.setdefault(position, []).append(forms[number])
+    return phrases
+
+
+def owners(tree: Tree, mined: "Mined") -> Ints:
+    """By node of the phrase graph: its top-level facet, as a position in `tree.facets`, or -1.
+
+    Under `hits`, that is the facet with most of the phrase's hits, and more than its due of them.
+    """
+    job = mined.job
+    phrases, keywords = phrase_graph_of(job), keywords_of(job)
+    nodes, df = phrases.node_of[keywords.features], keywords.df[phrases.features]
+    result = np.full(phrases.graph.nodes, -1, np.int32)
+    for position, facet in enumerate(tree.facets):
+        group = mined.groups[facet.number]
+        if group.phrases is not None:
+            result[phrases.node_of[group.phrases]] = position
+            continue
+        member = np.zeros(job.window.rows, bool)
+        member[group.rows] = True
+        inside = nodes[np.repeat(member, np.diff(keywords.starts)) & (nodes >= 0)]
+        share = np.bincount(inside, minlength=len(result)) / df
+        result[(share > max(0.5, len(group.rows) / job.window.rows)) & (result < 0)] = position
+    return result
+
+
+def _graph(tree: Tree, mined: "Mined") -> Json:
+    """Each facet's best-connected phrases in turn, and the heaviest edges of each."""
+    job = mined.job
+    phrases, owned = phrase_graph_of(job), owners(tree, mined)
+    order = np.lexsort((-degree(phrases.graph), owned))
+    order = order[job.marks[phrases.features[order]] & STOPPED == 0]
+    turns = np.arange(len(order)) - np.searchsorted(owned[order], owned[order])
+    nodes = order[np.lexsort((turns, owned[order] < 0))[:GRAPH_NODES]].astype(np.int32)
+
+    graph = subgraph(phrases.graph, nodes)
+    sources = edge_sources(graph)
+    heaviest = np.lexsort((graph.neighbours, -graph.weights, sources))
+    heaviest = heaviest[np.arange(len(sources)) - graph.starts[sources] < EDGES_OF_A_NODE]
+    ends = set(zip(sources[heaviest].tolist(), graph.neighbours[heaviest].tolist(), strict=True))
+
+    features = phrases.features[nodes]
+    keys = [*(facet.key for facet in tree.facets), None]
+    columns = surface_forms(job.window, features), keywords_of(job).df[features].tolist()
+    return {
+        "nodes": [
+            {"phrase": form, "doc_count": count, "key": keys[owner]}
+            for form, count, owner in zip(*columns, owned[nodes].tolist(), strict=True)
+        ],
+        "edges": [
+            [one, other, weight]
+            for one, other, weight in edge_list(graph)
+            if (one, other) in ends or (other, one) in ends
+        ],
+    }

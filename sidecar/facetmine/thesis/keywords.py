@@ -1,0 +1,179 @@
+"""Each row's keywords with their weights, and the sentences in which they meet (section 4.1).
+
+A *keyword* is a noun phrase of one row. As in the thesis, "mac" is not counted again inside
+"mac OS". That leaves a short text with little that another shares, so the `nested` reading also
+counts the nouns inside phrases.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Doubles, Ints, Mask, kernel
+from facetmine.mining.job import Job
+from facetmine.mining.window import (
+    FIRST_PHRASE,
+    LEAD,
+    NOUN,
+    PHRASES_AT,
+    ROLE,
+    ROW,
+    SENTENCES_AT,
+    SURFACES_AT,
+    TITLE,
+    VECTOR_AT,
+    Window,
+)
+from facetmine_ingest import signature as layout
+
+# A longer sentence is a list with no full stops, and its pairs would grow with its square.
+SENTENCE_PHRASES = 32
+
+_TITLE, _TAGS = int(layout.Role.TITLE), int(layout.Role.TAGS)
+_AT_OCCURRENCES, _AT_FIRST, _AT_FLAGS = range(layout.MAX_WORDS, layout.MAX_WORDS + 3)
+
+
+class Sentences(NamedTuple):
+    of_row: Ints  # Row r's sentences are of_row[r]:of_row[r + 1].
+    starts: Ints  # Sentence s's members are starts[s]:starts[s + 1].
+    members: Ints  # Keywords that are whole phrases, each once in a sentence.
+
+
+class Keywords(NamedTuple):
+    starts: Ints  # Row r's keywords are starts[r]:starts[r + 1].
+    features: Ints
+    tf: Doubles  # Its share of the row's keyword occurrences.
+    tfidf: Doubles
+    first: Bytes  # Where it first occurs, in 256ths of its field; 0 in a title.
+    titular: Mask  # It is in the title or the first two sentences.
+    df: Ints  # By feature: how many rows have it as a keyword.
+    sentences: Sentences
+
+
+def keywords_of(job: Job, *, nested: bool = False) -> Keywords:
+    if ("keywords", nested) not in job.memo:
+        job.memo["keywords", nested] = read_keywords(job.window, nested)
+    keywords: Keywords = job.memo["keywords", nested]
+    return keywords
+
+
+@kernel
+def read_keywords(window: Window, nested: bool) -> Keywords:
+    data, sections, rows = window.data, window.sections, len(window.positions)
+    most = len(window.features)
+    starts = np.zeros(rows + 1, np.int32)
+    features = np.empty(most, np.int32)
+    tf = np.empty(most, np.float64)
+    first = np.empty(most, np.uint8)
+    titular = np.empty(most, np.bool_)
+    df = np.zeros(len(window.keys), np.int32)
+    latest = np.zeros(len(window.keys), np.int32)  # By feature: its last keyword, plus one.
+    places = np.zeros(len(window.phrase_features), np.uint8)
+
+    room = 1
+    for index in range(len(sections)):
+        room += sections[index, SURFACES_AT] - sections[index, SENTENCES_AT]
+    of_row = np.zeros(rows + 1, np.int32)
+    sentence_starts = np.zeros(room, np.int32)
+    members = np.empty(room, np.int32)
+
+    size = sentences = filled = 0
+    for index in range(len(sections)):
+        row, role = sections[index, ROW], sections[index, ROLE]
+        base, phrases_at = sections[index, FIRST_PHRASE], sections[index, PHRASES_AT]
+        phrases = (sections[index, VECTOR_AT] - phrases_at) // layout.PHRASE_SIZE
+        if role == _TAGS:  # The thesis keeps authors' tags for post-processing.
+            phrases = 0
+        for phrase in range(phrases):
+            at = phrases_at + phrase * layout.PHRASE_SIZE
+            feature = window.phrase_features[base + phrase]
+            places[base + phrase] = 0 if role == _TITLE else data[at + _AT_FIRST]
+            if feature < 0:
+                continue
+            if latest[feature] <= starts[row]:
+                features[size], tf[size], first[size], titular[size] = feature, 0, 255, False
+                size += 1
+                latest[feature] = size
+            keyword = latest[feature] - 1
+            tf[keyword] += max(data[at + _AT_OCCURRENCES], 1)
+            first[keyword] = min(first[keyword], places[base + phrase])
+            titular[keyword] |= role == _TITLE or data[at + _AT_FLAGS] & layout.LEAD != 0
+
+        for at in range(sections[index, SENTENCES_AT], sections[index, SURFACES_AT]):
+            opening = sentence_starts[sentences]
+            if data[at] == layout.NONE:
+                sentences += 1
+                sentence_starts[sentences] = filled
+            elif data[at] < phrases and filled - opening < SENTENCE_PHRASES:
+                feature = window.phrase_features[base + data[at]]
+                fresh = feature >= 0
+                for member in range(opening, filled):  # Declared synonyms are one feature.
+                    fresh &= features[members[member]] != feature
+                if fresh:
+                    members[filled] = latest[feature] - 1
+                    filled += 1
+        filled = sentence_starts[sentences]
+
+        if index + 1 < len(sections) and sections[index + 1, ROW] == row:
+            continue
+        for entry in range(window.starts[row], window.starts[row + 1] if nested else 0):
+            feature = window.features[entry]
+            if window.evidence[entry] & NOUN:
+                if latest[feature] <= starts[row]:
+                    features[size], first[size] = feature, places[window.mentions[entry] >> 4]
+                    size += 1
+                    latest[feature] = size
+                tf[latest[feature] - 1] = max(window.counts[entry], 1)
+                titular[latest[feature] - 1] = window.evidence[entry] & (LEAD | TITLE) != 0
+        total = 0.0
+        for keyword in range(starts[row], size):
+            total += tf[keyword]
+        for keyword in range(starts[row], size):
+            tf[keyword] /= total
+            df[features[keyword]] += 1
+        starts[row + 1], of_row[row + 1] = size, sentences
+
+    idf = np.zeros(rows + 1, np.float64)
+    for count in range(1, rows + 1):
+        idf[count] = np.float32(np.log(rows / count))  # Maths libraries differ in the last bit.
+    tfidf = np.empty(size, np.float64)
+    for keyword in range(size):
+        tfidf[keyword] = tf[keyword] * idf[df[features[keyword]]]
+    found = Sentences(of_row, sentence_starts[: sentences + 1], members[:filled])
+    return Keywords(
+        starts, features[:size], tf[:size], tfidf, first[:size], titular[:size], df, found
+    )
+
+
+@kernel
+def best_of_rows(starts: Ints, values: Doubles, ties: Doubles, count: int) -> Mask:
+    """By keyword: whether it is among its row's `count` highest, by `values` and then `ties`."""
+    chosen = np.zeros(len(values), np.bool_)
+    best = np.empty(count + 1, np.int32)
+    for row in range(len(starts) - 1):
+        size = 0
+        for keyword in range(starts[row], starts[row + 1]):
+            at = size
+            while at and (values[best[at - 1]], ties[best[at - 1]]) < (
+                values[keyword],
+                ties[keyword],
+            ):
+                best[at] = best[at - 1]
+                at -= 1
+            best[at] = keyword
+            size = min(size + 1, count)
+        for at in range(size):
+            chosen[best[at]] = True
+    return chosen
+
+
+@kernel
+def sum_by_column(keywords: Keywords, rows: Ints, column_of: Ints, columns: int) -> Doubles:
+    """A line for each of `rows`, with the TF-IDF summed in each feature's column, if it has one."""
+    sums = np.zeros((len(rows), columns), np.float64)
+    for line in range(len(rows)):
+        for keyword in range(keywords.starts[rows[line]], keywords.starts[rows[line] + 1]):
+            column = column_of[keywords.features[keyword]]
+            if column >= 0:
+                sums[line, column] += keywords.tfidf[keyword]
+    return sums
