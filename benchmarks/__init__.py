@@ -1,0 +1,1 @@
+"""facetmine's benchmarks. `python -m benchmarks --help` lists the parts."""

@@ -1,0 +1,77 @@
+"""Run facetmine and Carrot2 on the same hits, and print the results as Markdown."""
+
+import argparse
+import os
+import platform
+import re
+import signal
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+from benchmarks.bench import Bench
+from facetmine_ingest.errors import FacetmineError
+
+# Each is a module here with `run(bench)`.
+PARTS = {
+    "mining": "signatures to tree, beside STC and Lingo",
+}
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="parts:\n" + "\n".join(f"  {name:10} {about}" for name, about in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    files = {"nargs": "+", "type": Path, "metavar": "FILE", "required": True}
+    add("--articles", **files, help="English documents with `title` and `text`, news first")
+    add("--snippets", **files, help="result lists of 100, whose rows may name their `query`")
+    add("--parts", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART", help="see below")
+    add("--quick", action="store_true", help="small sizes, only to check that it all runs")
+    add("--clock", choices=("wall", "cpu"), default="wall", help="for work done in process")
+    add("--plot", type=Path, metavar="FILE", help="draw time against window size, as SVG or PNG")
+    add("--engine", metavar="URL", help="a running OpenSearch, in place of a new one")
+    add("--carrot2-version", default="4.5.1", metavar="VERSION", help="default: %(default)s")
+    add("--carrot2-classpath", metavar="PATH", help="Carrot2's jars, in place of Maven's")
+    return parser.parse_args()
+
+
+def _heading(bench: Bench) -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    facts = [
+        f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores",
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
+        f"Python {platform.python_version()}",
+    ]
+    if "carrot2" in vars(bench):
+        facts.append(f"Carrot2 {bench.carrot2.version}")
+    warning = " A quick run: the sizes are cut, and the figures mean little." * bench.args.quick
+    return f"# Benchmarks\n\n{'; '.join(facts)}. Medians of {bench.args.clock} time.{warning}\n"
+
+
+def main() -> int:
+    args = _parse()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Bench(args) as bench:
+        try:
+            for name in args.parts:
+                started = time.monotonic()
+                import_module(f"benchmarks.{name}").run(bench)
+                print(f"{name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
+        except FacetmineError as error:
+            print(f"benchmarks: {error}", file=sys.stderr)
+            return 1
+        finally:  # The finished parts' figures outlast a failure.
+            print(_heading(bench), bench.report, sep="\n")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
