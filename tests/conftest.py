@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from opensearchpy import OpenSearch
 
 from facetmine.embedded import Engine
+from support.elastic import elasticsearch_engine
 from support.engines import QUICK_JVM, delete_everything_named, unique_name
 from support.sidecars import running_sidecar
 
@@ -60,3 +61,10 @@ def sidecar(engine):
     """The URL of a `facetmine serve` process with default settings."""
     with running_sidecar(engine) as started:
         yield started.url
+
+
+@pytest.fixture(scope="session")
+def elasticsearch():
+    """An `Engine` of Elasticsearch 8."""
+    with elasticsearch_engine() as started:
+        yield started

@@ -101,7 +101,7 @@ SCRIPTS = {
     "ctx._source.views += 1": {"title", "text"},
     "ctx._source['views']++; ctx._source.remove('other')": {"title", "text"},
     "ctx._source.text = params.text": {"title"},
-    "ctx._source.text = params.text; if (params.text != null) { return; } ctx.op = 'noop'": {"title"},
+    "ctx._source.text = params.text; if (params.size() > 0) return; ctx.op = 'noop'": {"title"},
     "String f(String s) { return s + '}'; } /* { */ def[] g() { new def[0] }\n"
     "ctx._source.title = f(params.text) // the end": {"text"},
     "ctx._source[params.field] = params.text": set(),

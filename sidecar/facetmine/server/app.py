@@ -9,13 +9,12 @@ from aiohttp import web
 from facetmine.server import hiding, logs
 from facetmine.server.bodies import Bodies
 from facetmine.server.forwarding import deliver, relay
+from facetmine.server.handlers import answer, may_see_signatures
 from facetmine.server.messages import Call, Refusal, Reply
 from facetmine.server.metrics import CODES, ROUTES, Route, code_of
-from facetmine.server.routes import METADATA, SEARCHES, WRITES, endpoint, is_read
+from facetmine.server.routes import SEARCHES, WRITES, endpoint
 from facetmine.server.services import Services
 from facetmine.server.upstream import end_to_end
-from facetmine.server.writes import write
-from facetmine_ingest.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +53,10 @@ class App:
                 if request.body_exists:
                     call.body, held = await self._bodies.read(request)
                     call.headers.popall("Content-Encoding", None)
-                response = await self._respond(request, call, route)
+                reply = await answer(call, route, self._services)
+                if reply is not None and route == "search":
+                    route = "faceted_search"
+                response = await self._respond(request, call, reply)
             except Refusal as refusal:
                 response = await deliver(request, refusal.reply(), self._services)
             code = code_of(response.status)
@@ -72,35 +74,16 @@ class App:
                 log.debug("request", extra={"fields": {"method": call.method, **fields}})
 
     async def _respond(
-        self, request: web.BaseRequest, call: Call, route: Route
+        self, request: web.BaseRequest, call: Call, reply: Reply | None
     ) -> web.StreamResponse:
         services = self._services
-        reply = await self._answer(call, route)
         if hiding.asks_by_name(call):
             reply = reply or await services.upstream.send(call)
-            return await deliver(request, reply, services, hide=False)
+            shown = hiding.NAME in reply.body and await may_see_signatures(call, reply, services)
+            return await deliver(request, reply, services, hide=not shown)
         if reply is None:
             return await relay(request, call, services)
         return await deliver(request, reply, services)
-
-    async def _answer(self, call: Call, route: Route) -> Reply | None:
-        """The reply of the handler for this request, or None if it is only passed on."""
-        services = self._services
-        try:
-            if route == "write" and not services.config.search_only:
-                return await write(call, services)
-            if route == "other" and _changes_metadata(call):
-                try:
-                    return await services.upstream.send(call)
-                finally:
-                    services.catalog.forget()
-        except InputError as error:
-            raise Refusal(400, "illegal_argument_exception", str(error)) from None
-        return None
-
-
-def _changes_metadata(call: Call) -> bool:
-    return endpoint(call)[0] in METADATA and not is_read(call)
 
 
 def _route(call: Call) -> Route:

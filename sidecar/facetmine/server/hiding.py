@@ -178,11 +178,12 @@ def cutter(headers: Mapping[str, str]) -> Cutter:
 
 def asks_by_name(call: Call) -> bool:
     """Whether the request lists signatures among the fields to return. A query on them does not."""
-    if "facetmine" not in call.query and NAME not in call.body:
+    body = b"" if call.segments[-1] == "_bulk" else call.body
+    if "facetmine" not in call.query and NAME not in body:
         return False
-    texts = [call.body, call.params.get("source", "").encode()]
+    texts = [body, call.params.get("source", "").encode()]
     if call.segments[-1] in ("_msearch", "template"):
-        texts += call.body.split(b"\n")
+        texts += body.split(b"\n")
     requests = [jsontext.members(text) or {} for text in texts if NAME in text]
     values = [{key: jsontext.value_of(raw) for key, raw in found.items()} for found in requests]
     pending: list[tuple[object, bool]] = [(call.params, False), (values, False)]

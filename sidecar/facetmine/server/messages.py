@@ -47,6 +47,20 @@ class Call:
     def with_body(self, body: bytes) -> "Call":
         return Call(self.method, self.path, self.query, self.headers, body)
 
+    def with_params(self, params: Mapping[str, str]) -> "Call":
+        query = urlencode(params, quote_via=quote, safe=",*")
+        return Call(self.method, self.path, query, self.headers.copy(), self.body)
+
+    def with_source_as_body(self) -> "Call":
+        """The engine takes a body in the URL too, for clients that cannot send one with GET."""
+        params = dict(self.params)
+        body, kind = params.pop("source", None), params.pop("source_content_type", None)
+        if self.body or body is None or kind is None or not kind.isprintable():
+            return self
+        moved = self.with_params(params).with_body(body.encode())
+        moved.headers["Content-Type"] = kind
+        return moved
+
     def derive(
         self,
         method: str,

@@ -18,6 +18,8 @@ class Services:
     """Made inside the event loop. `warm` is true once models are loaded and kernels compiled."""
 
     def __init__(self, config: Config) -> None:
+        from facetmine.search import Searcher  # Which imports this module.
+
         cores = min(_cores(), MAX_DEFAULT_CORES)
         self.config = config
         self.metrics = Metrics()
@@ -29,6 +31,7 @@ class Services:
         self.mining = ThreadPoolExecutor(config.mining_threads or cores, "mining")
         self.warm = False
         self.draining = False
+        self.searcher = Searcher(self)
         self.metrics.ready.set_function(lambda: self.ready)
         self.metrics.queue_depth.labels("analysis").set_function(lambda: self.pool.waiting)
 

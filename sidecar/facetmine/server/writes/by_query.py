@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 import msgspec
 
@@ -24,7 +23,7 @@ _SELECTING = ("q", "df", "default_operator", "analyzer", "lenient", "routing", "
 
 
 async def update_by_query(call: Call, services: Services) -> Reply | None:
-    call = _with_source_as_body(call)
+    call = call.with_source_as_body()
     body = jsontext.members(call.body.strip() or b"{}")
     if body is None:
         return None
@@ -115,13 +114,3 @@ def _with_json(call: Call, body: dict[str, object]) -> Call:
     headers = call.headers.copy()
     headers.setdefault("Content-Type", JSON)
     return Call(call.method, call.path, call.query, headers, jsontext.join(body))
-
-
-def _with_source_as_body(call: Call) -> Call:
-    params = dict(call.params)
-    if call.body or "source" not in params:
-        return call
-    headers = call.headers.copy()
-    headers["Content-Type"] = params.pop("source_content_type", JSON)
-    body = params.pop("source").encode()
-    return Call(call.method, call.path, urlencode(params), headers, body)

@@ -8,8 +8,8 @@ import msgspec
 
 from facetmine.server import jsontext
 from facetmine.server.hiding import SIGNATURE
-from facetmine.server.writes.pipelines import overlaps
 from facetmine.server.writes.targets import Target
+from facetmine_ingest.pipelines import overlaps
 from facetmine_ingest.pool import Job, Missed, Signed
 from facetmine_ingest.stored import STORE, slot, to_stored
 

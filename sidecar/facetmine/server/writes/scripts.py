@@ -14,8 +14,8 @@ import msgspec
 from facetmine.server import jsontext
 from facetmine.server.catalog import Catalog
 from facetmine.server.messages import Call
-from facetmine.server.writes.pipelines import overlaps
 from facetmine.server.writes.targets import Target
+from facetmine_ingest.pipelines import overlaps
 from facetmine_ingest.stored import STORE, slot
 
 MAX_SOURCE = 65_535  # The engine's default limit.

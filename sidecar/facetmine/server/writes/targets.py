@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from facetmine.server.catalog import Catalog
 from facetmine.server.messages import Call
-from facetmine.server.writes.pipelines import leaves_alone
-from facetmine_ingest.mapping import signature_slots
+from facetmine_ingest.mapping import signature_slots, write_index
+from facetmine_ingest.pipelines import leaves_alone
 from facetmine_ingest.settings import IndexSettings
 from facetmine_ingest.stored import STORE
 
@@ -70,7 +70,7 @@ class Targets:
             indices = {name: (answer.value or {}).get("template", {})}
         elif status != 200:
             return UNKNOWN
-        chosen = _write_index(name, indices)
+        chosen = write_index(name, indices)
         return await self._target(chosen, indices[chosen], name, pipeline) if chosen else PLAIN
 
     async def matched(self, expression: str, pipeline: str | None = None) -> list[Target]:
@@ -105,14 +105,3 @@ class Targets:
                 if not leaves_alone((answer.value or {}).get(chosen), inputs):
                     return Target(True, index.settings, mapped, index.signed, piped=True)
         return target
-
-
-def _write_index(name: str, indices: Mapping[str, Any]) -> str | None:
-    if len(indices) == 1:
-        return next(iter(indices))
-    if stream := [index for index, entry in indices.items() if entry.get("data_stream") == name]:
-        return max(stream, key=lambda index: index.rpartition("-")[2].zfill(12))
-    for index, entry in indices.items():
-        if entry.get("aliases", {}).get(name, {}).get("is_write_index"):
-            return index
-    return None

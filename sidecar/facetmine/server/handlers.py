@@ -1,0 +1,66 @@
+"""Who answers a request that is not simply passed on."""
+
+import logging
+import re
+
+from facetmine.search import may_hold_facets
+from facetmine.server.messages import Call, Refusal, Reply
+from facetmine.server.metrics import Route
+from facetmine.server.routes import METADATA, endpoint, is_read
+from facetmine.server.services import Services
+from facetmine.server.writes import write
+from facetmine_ingest.errors import InputError
+
+log = logging.getLogger(__name__)
+
+_INDEX = re.compile(rb'"_index" ?: ?"([^"\\]+)"')
+
+
+async def answer(call: Call, route: Route, services: Services) -> Reply | None:
+    """The reply, or None if the request goes to the engine as it is."""
+    try:
+        return await _dispatch(call, route, services)
+    except Refusal:
+        raise
+    except InputError as error:
+        raise Refusal(400, "illegal_argument_exception", str(error)) from None
+    except Exception:
+        log.exception("a %s request failed in the sidecar", route)
+        services.metrics.errors.inc()
+        if route == "search":
+            return None
+        if route == "write":  # It may have gone through, and clients resend after a 5xx.
+            reason = "the sidecar failed; the request may or may not have been carried out"
+            raise Refusal(424, "facetmine_outcome_unknown", reason) from None
+        raise Refusal(500, "facetmine_error", "the sidecar failed; see its log") from None
+
+
+async def _dispatch(call: Call, route: Route, services: Services) -> Reply | None:
+    if route == "search":
+        if may_hold_facets(call.body) or "source" in call.query:
+            return await services.searcher.search(call)
+    elif route == "write":
+        if not services.config.search_only:
+            return await write(call, services)
+    elif route == "pages":
+        if not services.config.pages:
+            raise Refusal(
+                404, "facetmine_pages_off", "start the sidecar with --pages to serve this"
+            )
+        from facetmine import web
+
+        return await web.handle(call, services)
+    elif endpoint(call)[0] in METADATA and not is_read(call):
+        try:
+            return await services.upstream.send(call)
+        finally:
+            services.catalog.forget()
+    return None
+
+
+async def may_see_signatures(call: Call, reply: Reply, services: Services) -> bool:
+    """A signature gives its text's phrases away, so it takes the right to read that text."""
+    names = {name.decode(errors="replace") for name in _INDEX.findall(reply.body)}
+    if not names:
+        names = set(await services.catalog.resolve(call, call.index) or ())
+    return bool(names) and await services.searcher.may_read_signatures(call, names)
