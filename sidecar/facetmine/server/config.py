@@ -46,6 +46,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     languages: Annotated[
         tuple[str, ...], _about("The languages whose models are loaded before it is ready.")
     ] = ("en",)
+    kea_model: Annotated[
+        str | None, _about("A model from `facetmine train-kea`, in place of the shipped one.")
+    ] = None
     workers: Annotated[
         Annotated[int, Meta(ge=1, le=256)] | None,
         _about("Processes that analyse text. By default one a core, and at most 4."),

@@ -14,6 +14,7 @@ from msgspec.structs import FieldInfo
 from facetmine.options import Options
 from facetmine.server import tls
 from facetmine.server.config import Config
+from facetmine_ingest.analysis.languages import require_language
 from facetmine_ingest.errors import InputError
 
 PREFIX = "FACETMINE_"
@@ -139,6 +140,18 @@ def _conflicts(config: Config) -> Iterator[str]:
         if option not in Options.__struct_fields__:
             yield f"denied_options: {option} is no facet option"
     yield from tls.problems(config)
+    for language in config.languages:
+        try:
+            require_language(language)
+        except InputError as error:
+            yield f"languages: {error}"
+    if config.kea_model:
+        from facetmine.thesis.kea import use_model
+
+        try:
+            use_model(config.kea_model)
+        except InputError as error:
+            yield f"kea_model: {error}"
 
 
 def _url_problem(url: str) -> str | None:

@@ -47,9 +47,9 @@ async def _dispatch(call: Call, route: Route, services: Services) -> Reply | Non
             raise Refusal(
                 404, "facetmine_pages_off", "start the sidecar with --pages to serve this"
             )
-        from facetmine import web
+        from facetmine.web.routes import handle
 
-        return await web.handle(call, services)
+        return await handle(call, services)
     elif endpoint(call)[0] in METADATA and not is_read(call):
         try:
             return await services.upstream.send(call)

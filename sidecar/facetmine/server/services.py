@@ -42,7 +42,7 @@ class Services:
     async def warm_up(self) -> None:
         work = []
         if self.config.facets:
-            work.append(asyncio.get_running_loop().run_in_executor(self.mining, _load_kernels))
+            work.append(asyncio.wrap_future(self.mining.submit(_load_kernels, self.config)))
         if self.config.facets or not self.config.search_only:
             work.append(asyncio.ensure_future(self.pool.start()))
         await asyncio.gather(*work)
@@ -58,7 +58,11 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _load_kernels() -> None:
+def _load_kernels(config: Config) -> None:
     from facetmine.pipeline import warm_up
 
+    if config.kea_model:
+        from facetmine.thesis.kea import use_model
+
+        use_model(config.kea_model)
     warm_up()
