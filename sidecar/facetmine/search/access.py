@@ -1,0 +1,109 @@
+"""Whether the caller may read the text behind a signature.
+
+Field-level security and masking go by field name, so they leave a signature readable. Both also
+make the field unsearchable for that caller in the whole index. One hit that is found by its own
+words therefore clears its field there. Comparing one hit's text would not: a mask can be a
+pattern, which leaves some texts as they are.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from facetmine.search.indices import stored_fields
+from facetmine.search.rawjson import Json
+from facetmine.search.status import Shortfall
+from facetmine.search.target import Hit, Target
+from facetmine.search.window import fetch_window
+from facetmine.server.catalog import Index
+from facetmine.server.messages import Call
+from facetmine.server.services import Services
+from facetmine_ingest.mapping import field_mappings, signature_slots
+from facetmine_ingest.signature import AT_PHRASES, AT_ROLE, HEADER_SIZE, JOINER, Role, decode
+from facetmine_ingest.stored import Analyzed, slot
+
+Place = tuple[str, str]  # An index and a field.
+
+WITNESS_PHRASES = 6
+SAMPLE = 200
+
+
+async def unproven_fields(
+    target: Target, hits: Sequence[Hit], signed: Sequence[Analyzed], indices: Mapping[str, Index]
+) -> set[Place]:
+    """The fields with signatures in this window that the caller is not shown to be able to read."""
+    unproven: set[Place] = set()
+    witnesses: dict[Place, tuple[Hit, bytes]] = {}
+    places = sum(len(index.signed) for index in indices.values())
+    for hit, analyzed in zip(hits, signed, strict=True):
+        for field, data in analyzed.signatures.items():
+            if len(data) > HEADER_SIZE:
+                unproven.add((hit.index, field))
+                if data[AT_PHRASES] or data[AT_ROLE] == Role.VECTOR:
+                    witnesses.setdefault((hit.index, field), (hit, data))
+        if len(witnesses) == places:
+            break
+    if not witnesses:
+        return unproven
+    tests = [
+        {"bool": {"filter": [{"term": {"_index": name}}, _finding(indices[name], field, data)]}}
+        for (name, field), (_, data) in witnesses.items()
+    ]
+    chosen = [hit for hit, _ in witnesses.values()]
+    among = (
+        {"ids": {"values": [hit.id for hit in chosen]}}
+        if chosen[0].id
+        else {"terms": {"_seq_no": [hit.seq_no for hit in chosen]}}
+    )
+    body = {"size": 0, "query": among, "aggs": {"found": {"filters": {"filters": tests}}}}
+    try:
+        counts = (await target.search(body)).aggregations["found"]["buckets"]
+    except (Shortfall, KeyError):
+        return unproven
+    found = (place for place, count in zip(witnesses, counts, strict=True) if count["doc_count"])
+    return unproven.difference(found)
+
+
+def _finding(index: Index, field: str, data: bytes) -> Json:
+    """A query that finds the signature's document through the field's indexed terms.
+
+    A field that is searched through its doc values would match under a mask, so it must not.
+    """
+    if data[AT_ROLE] == Role.VECTOR:
+        return {"exists": {"field": field}}  # Only strings are masked.
+    phrases = [p.surface.replace(JOINER, "") for p in decode(data).phrases[:WITNESS_PHRASES]]
+    if data[AT_ROLE] == Role.TAGS:
+        mapping = dict(field_mappings(index.mapping)).get(field, {})
+        if mapping.get("type") == "keyword" and mapping.get("index", True):
+            forms = {form for text in phrases for form in (text, text.lower(), text.title())}
+            return {"terms": {field: sorted(forms)}}
+    # With the full stop it equals no keyword's whole value, and so matches analysed text only.
+    return {"match": {field: {"query": " . ".join([*phrases, ""]), "lenient": True}}}
+
+
+async def may_read_signatures(services: Services, call: Call, name: str) -> bool:
+    """Whether no signature in this concrete index holds anything that the caller may not read."""
+    index = (await services.catalog.resolve(call, name) or {}).get(name)
+    target = Target(services.upstream, call.derive("POST", [name, "_search"]), {})
+    fields = index.signed if index else ()
+    fullest = [{"match_all": {}}, *({"exists": {"field": field}} for field in fields)]
+    try:
+        hits, shortfalls = await fetch_window(
+            target, {"query": {"bool": {"should": fullest}}}, SAMPLE
+        )
+    except Shortfall:
+        return False
+    signed = [Analyzed(hit.id, stored_fields(hit), name) for hit in hits]
+    seen = {field for hit in signed for field in hit.signatures}
+    if shortfalls or not seen:
+        return False
+    if len(hits) == SAMPLE:
+        # A field that is empty throughout the sample may be a hidden one that has text elsewhere.
+        filled = {
+            slot(field)
+            for hit in signed
+            for field, data in hit.signatures.items()
+            if len(data) > HEADER_SIZE
+        }
+        if index is None or not filled >= signature_slots(index.mapping):
+            return False
+    described = Index(name, index.mapping if index else {}, None, tuple(seen))
+    return not await unproven_fields(target, hits, signed, {name: described})

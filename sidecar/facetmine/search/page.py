@@ -1,0 +1,148 @@
+"""The page: the caller's own search, less what the engine would refuse, and then its reply."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from facetmine.search.facets import Outcome
+from facetmine.search.filter_path import FilterPath
+from facetmine.search.rawjson import Json, members, opened
+from facetmine.search.request import NATIVE, PORTABLE, Aggregation, Search
+from facetmine.search.status import with_status
+from facetmine.server.messages import Call
+from facetmine.tree import OTHER
+
+AGGREGATIONS = "aggregations"
+
+_NOTHING = {"match_none": {}}
+_AFTER_AGGREGATIONS = ("suggest", "profile", "ext", "status")
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """How the caller wants the reply written."""
+
+    pretty: bool
+    typed_keys: bool
+    paths: FilterPath
+
+    @classmethod
+    def of(cls, call: Call) -> Self:
+        pretty, typed = (call.params.get(name) in ("", "true") for name in ("pretty", "typed_keys"))
+        return cls(pretty, typed, FilterPath.parse(call.params.get("filter_path", "")))
+
+    def key(self, kind: str, name: str) -> str:
+        return f"{kind}#{name}" if self.typed_keys else name
+
+
+def _per_bucket_name(aggregation: Aggregation) -> str:
+    """The name of the `filters` aggregation in which the engine works on each bucket.
+
+    The native form lends its own, so that pipeline aggregations can refer to it.
+    """
+    return f"{NATIVE}:{aggregation.name}" if aggregation.portable else aggregation.name
+
+
+def own_paths(search: Search, form: Format) -> list[tuple[str, ...]]:
+    """What we read in the page's reply, and so need past its `filter_path`."""
+    return [
+        (AGGREGATIONS, form.key("filters", _per_bucket_name(aggregation)))
+        for aggregation in search.facets
+        if aggregation.needs_engine
+    ]
+
+
+def page_body(search: Search, outcomes: Sequence[Outcome | None]) -> Json:
+    """Only the aggregations that shape the page need an outcome."""
+    aggs = dict(search.aggs)
+    narrowing = []
+    for aggregation, outcome in zip(search.facets, outcomes, strict=True):
+        if not aggregation.portable:
+            del aggs[aggregation.name]
+        if outcome is None:
+            continue
+        filters = outcome.filters
+        if aggregation.filter is not None:
+            filters = {key: _all_of([aggregation.filter, own]) for key, own in filters.items()}
+        if aggregation.needs_engine:
+            # With no tree the engine still checks the sub-aggregations, so errors do not vary.
+            aggs[_per_bucket_name(aggregation)] = {
+                "filters": {"filters": filters or {OTHER: _NOTHING}},
+                "aggs": aggregation.subaggregations,
+            }
+        if aggregation.options.select and outcome.result is not None:
+            keys = dict.fromkeys(aggregation.options.select)
+            chosen = [filters[key] for key in keys if key in filters]
+            narrowing.append({"bool": {"should": chosen}} if chosen else _NOTHING)
+
+    body = search.body | ({"aggs": aggs} if aggs else {})
+    if narrowing:
+        own = [body["post_filter"]] if "post_filter" in body else []
+        body["post_filter"] = _all_of([*own, *narrowing])
+    return body
+
+
+def _all_of(clauses: list[Any]) -> Json:
+    return {"bool": {"filter": clauses}}
+
+
+def splice(page: Json, search: Search, outcomes: Sequence[Outcome], form: Format) -> Json:
+    """The members of the page's reply, with each aggregation's result in its place."""
+    aggs = members(page[AGGREGATIONS]) if AGGREGATIONS in page else {}
+    paths = form.paths.below(AGGREGATIONS)
+    for aggregation, outcome in zip(search.facets, outcomes, strict=True):
+        result = with_status(outcome.result, outcome.shortfalls)
+        if aggregation.needs_engine:
+            computed = aggs.pop(form.key("filters", _per_bucket_name(aggregation)), None)
+            _add_computed(result, aggregation, outcome, computed)
+        if aggregation.portable:
+            key = _portable_key(aggs, aggregation.name, form)
+            stock = opened(aggs.get(key, {}))
+            meta = opened(stock.get("meta", {}))
+            _set(meta, PORTABLE, paths.below(key).below("meta").below(PORTABLE).apply(result))
+            _set(stock, "meta", meta)
+            _set(aggs, key, stock)
+        else:
+            key = form.key(NATIVE, aggregation.name)
+            meta = {} if aggregation.meta is None else {"meta": aggregation.meta}
+            _set(aggs, key, paths.below(key).apply(meta | result))
+
+    spliced = dict(page)
+    _set(spliced, AGGREGATIONS, aggs)
+    if AGGREGATIONS not in page:
+        spliced |= {key: spliced.pop(key) for key in page if key in _AFTER_AGGREGATIONS}
+    return spliced
+
+
+def _set(parent: Json, key: str, value: Any) -> None:
+    """As under the engine's `filter_path`, a member with nothing in it is left out."""
+    if value:
+        parent[key] = value
+    else:
+        parent.pop(key, None)
+
+
+def _portable_key(aggs: Json, name: str, form: Format) -> str:
+    typed = (key for key in aggs if form.typed_keys and key.partition("#")[2] == name)
+    return next(typed, form.key("filter", name))
+
+
+def _add_computed(result: Json, aggregation: Aggregation, outcome: Outcome, raw: Any) -> None:
+    if outcome.result is None:
+        return
+    computed = opened(members(raw).get("buckets", {})) if raw is not None else {}
+    for key, bucket in ((OTHER, result[OTHER]), *_buckets(result)):
+        values = opened(computed.get(key, {}))
+        count = values.pop("doc_count", None)
+        if aggregation.options.scope == "all":
+            _set(bucket, "total_count", count)
+            bucket["query"] = outcome.filters[key]
+        bucket |= values
+        if "buckets" in bucket:
+            bucket["buckets"] = bucket.pop("buckets")  # Children read best at the end.
+
+
+def _buckets(parent: Json) -> Iterator[tuple[str, Json]]:
+    for bucket in parent["buckets"]:
+        yield bucket["key"], bucket
+        yield from _buckets(bucket)

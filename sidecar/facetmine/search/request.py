@@ -1,0 +1,130 @@
+"""Finds the facet aggregations in a search request."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Raw
+
+from facetmine.options import Options
+from facetmine.search.caps import capped_options
+from facetmine.search.rawjson import MALFORMED, Json, opened, parsed
+from facetmine.server import jsontext
+from facetmine.server.config import Config
+from facetmine.server.messages import Call
+from facetmine_ingest.errors import InputError
+
+NATIVE = "topic_facets"
+PORTABLE = "facetmine"
+MAX_AGGREGATIONS = 8
+
+BUCKET_FIELDS = frozenset(
+    {"key", "label", "labels", "doc_count", "hits", "buckets", "filter"}
+    | {"query", "total_count", "keywords", "modularity"}
+)
+
+_AGGS = "aggs", "aggregations"
+_MARKS = f'"{NATIVE}"'.encode(), f'"{PORTABLE}"'.encode()
+
+
+@dataclass(frozen=True, slots=True)
+class Aggregation:
+    name: str
+    options: Options
+    portable: bool
+    subaggregations: Json
+    meta: Raw | None = None  # Of the native form; it is echoed.
+    filter: Raw | None = None  # Of the portable form; it narrows the window.
+
+    @property
+    def needs_engine(self) -> bool:
+        """Whether the engine computes something for each bucket."""
+        return bool(self.subaggregations) or self.options.scope == "all"
+
+    @property
+    def shapes_page(self) -> bool:
+        """Whether the page has to wait for the tree."""
+        return self.needs_engine or bool(self.options.select)
+
+    @property
+    def needs_ids(self) -> bool:
+        return self.options.max_hits != 0 or self.options.filters or self.shapes_page
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    call: Call
+    body: Json  # Unparsed members, less the aggregations.
+    aggs: Json  # Every aggregation, unparsed.
+    facets: list[Aggregation]
+
+
+def may_hold_facets(body: bytes) -> bool:
+    return _MARKS[0] in body or _MARKS[1] in body
+
+
+def find_search(call: Call, config: Config) -> Search | None:
+    """None if it asks for no facets, or cannot be read: that error is the engine's to report."""
+    try:
+        rest: Json = jsontext.members(call.body) or {}
+        aggs: Json = {}
+        for key in _AGGS:
+            aggs |= _object(rest.pop(key, None))
+        facets = [
+            found for name, spec in aggs.items() if (found := _aggregation(name, spec, config))
+        ]
+    except MALFORMED:
+        return None
+    if len(facets) > MAX_AGGREGATIONS:
+        raise InputError(
+            f"a search may have {MAX_AGGREGATIONS} {NATIVE} aggregations, not {len(facets)}"
+        )
+    return Search(call, rest, aggs, facets) if facets else None
+
+
+def _object(value: Any) -> Json:
+    value = opened(value)
+    return value if isinstance(value, dict) else {}
+
+
+def _options_of(spec: Json) -> Raw | None:
+    found: Raw | None = spec.get(NATIVE, _object(spec.get("meta")).get(PORTABLE))
+    return found
+
+
+def _children(name: str, spec: Json, depth: int = 0) -> Json:
+    """An aggregation's sub-aggregations, of which none may ask for facets."""
+    children = _object(spec.get("aggs")) | _object(spec.get("aggregations"))
+    for child, raw in children.items():
+        if may_hold_facets(bytes(raw)):
+            inner = _object(raw)
+            if _options_of(inner) is not None:
+                raise InputError(
+                    f"{NATIVE} aggregation [{child}] cannot be nested under [{name}]: "
+                    "move it to the top level of the search's aggregations"
+                )
+            # Each level reads all below it again, so the work needs a bound.
+            if depth < 20:
+                _children(child, inner, depth + 1)
+    return children
+
+
+def _aggregation(name: str, raw: Raw, config: Config) -> Aggregation | None:
+    spec = _object(raw)
+    children = _children(name, spec)
+    given = _options_of(spec)
+    if given is None:
+        return None
+    try:
+        options = capped_options(parsed(given), config)
+    except (InputError, *MALFORMED) as error:
+        raise InputError(f"aggregation [{name}]: {error}") from None
+    if taken := sorted(BUCKET_FIELDS.intersection(children)):
+        raise InputError(
+            f"aggregation [{name}]: a bucket has a field [{taken[0]}], "
+            "so a sub-aggregation needs another name"
+        )
+    if NATIVE not in spec:
+        return Aggregation(name, options, True, children, filter=spec.get("filter"))
+    if strays := sorted(spec.keys() - {NATIVE, "meta", *_AGGS}):
+        raise InputError(f"aggregation [{name}] has two types: [{NATIVE}] and [{strays[0]}]")
+    return Aggregation(name, options, False, children, meta=spec.get("meta"))

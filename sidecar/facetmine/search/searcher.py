@@ -1,0 +1,165 @@
+"""A `_search` or `_msearch` with facets: the page and the windows side by side, then one reply."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from facetmine.search import access
+from facetmine.search.facets import Faceter, Outcome
+from facetmine.search.filter_path import widened
+from facetmine.search.multi import find_searches
+from facetmine.search.page import Format, own_paths, page_body, splice
+from facetmine.search.rawjson import Json, encode, members, opened
+from facetmine.search.request import NATIVE, Aggregation, Search, find_search, may_hold_facets
+from facetmine.search.status import REASONS
+from facetmine.server.messages import JSON, Call, Reply
+from facetmine.server.routes import endpoint
+from facetmine.server.services import Services
+from facetmine.tree import OTHER
+from facetmine_ingest.errors import InputError
+
+WINDOWS_AT_ONCE = 8  # For one request, so that a long `_msearch` does not overload its own facets.
+
+Work = Mapping[int, list[asyncio.Task[Outcome]]]  # By search, then by aggregation.
+
+
+class Searcher:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._faceter = Faceter(services)
+        self._render_timer = services.metrics.stage_seconds.labels("render")
+        states = [(status, reason) for status in ("partial", "failed") for reason in REASONS]
+        self._counters = {
+            state: services.metrics.facets.labels(*state) for state in [("ok", "none"), *states]
+        }
+
+    async def search(self, call: Call) -> Reply | None:
+        """The reply with its facets, or None if the request asks for none.
+
+        Raises `InputError` for a wrong aggregation, and `UpstreamError` if the page gets no reply.
+        """
+        call = call.with_source_as_body()
+        if call.method not in ("GET", "POST") or not may_hold_facets(call.body):
+            return None
+        path = endpoint(call)
+        if path == ["_search"]:
+            search = find_search(call, self._services.config)
+            return search and await self._single(call, search)
+        if path == ["_msearch"]:
+            lines, searches = find_searches(call, self._services.config)
+            return await self._multiple(call, lines, searches) if searches else None
+        return None
+
+    async def may_read_signatures(self, call: Call, names: Iterable[str]) -> bool:
+        """Whether this caller may read all the text behind these concrete indices' signatures."""
+        for name in names:
+            if not await access.may_read_signatures(self._services, call, name):
+                return False
+        return True
+
+    async def _single(self, call: Call, search: Search) -> Reply:
+        form = Format.of(call)
+        page = _letting_through(call, own_paths(search, form))
+        reply, outcomes = await self._run({0: search}, lambda bodies: page.with_body(bodies[0]))
+        if not outcomes:
+            return reply
+        with self._render_timer.time():
+            spliced = self._spliced(members(reply.body), search, outcomes[0], form)
+            return reply.with_body(encode(spliced, form.pretty))
+
+    async def _multiple(self, call: Call, lines: list[bytes], searches: dict[int, Search]) -> Reply:
+        whole = Format.of(call)
+        form = replace(whole, paths=whole.paths.below("responses"))
+        # The status keeps every item in its place, where `filter_path` would drop an empty one.
+        needed = [("status",), *(path for s in searches.values() for path in own_paths(s, form))]
+        page = _letting_through(call, [("responses", *path) for path in dict.fromkeys(needed)])
+
+        def with_bodies(bodies: dict[int, bytes]) -> Call:
+            for place, body in bodies.items():
+                lines[2 * place + 1] = body
+            return page.with_body(b"\n".join(lines))
+
+        reply, outcomes = await self._run(searches, with_bodies)
+        top = members(reply.body) if outcomes else {}
+        items = opened(top.get("responses", []))
+        if len(items) <= max(searches):
+            return reply
+        for place, search in searches.items():
+            item = members(items[place])
+            if "error" not in item and bytes(item.get("status", b"200")) == b"200":
+                items[place] = self._spliced(item, search, outcomes[place], form)
+        if form.paths.below("status").apply(200) is None:
+            items = [{k: v for k, v in opened(item).items() if k != "status"} for item in items]
+        top["responses"] = [item for item in items if item]
+        return reply.with_body(encode({k: v for k, v in top.items() if v}, form.pretty))
+
+    async def _run(
+        self, searches: Mapping[int, Search], page: Callable[[dict[int, bytes]], Call]
+    ) -> tuple[Reply, dict[int, list[Outcome]]]:
+        """The page's reply and, unless that is an error, every aggregation's outcome."""
+        turns = asyncio.Semaphore(WINDOWS_AT_ONCE)
+
+        async def facets(search: Search, aggregation: Aggregation) -> Outcome:
+            async with turns:
+                return await self._faceter.facets(search, aggregation)
+
+        work: Work = {
+            place: [asyncio.create_task(facets(search, each)) for each in search.facets]
+            for place, search in searches.items()
+        }
+        try:
+            await asyncio.sleep(0)  # The windows take longer, so they go first.
+            bodies = {}
+            for place, search in searches.items():
+                pairs = zip(search.facets, work[place], strict=True)
+                known = [await task if each.shapes_page else None for each, task in pairs]
+                bodies[place] = encode(page_body(search, known))
+            reply = await self._services.upstream.send(page(bodies))
+            if reply.status != 200 or not _is_json(reply, searches.values()):
+                return reply, {}
+            outcomes = {place: [await task for task in work[place]] for place in work}
+            _add_timings(reply, searches, outcomes)
+            return reply, outcomes
+        finally:
+            for tasks in work.values():
+                for task in tasks:
+                    task.cancel()
+
+    def _spliced(self, page: Json, search: Search, outcomes: list[Outcome], form: Format) -> Json:
+        for outcome in outcomes:
+            self._counters[outcome.state].inc()
+            if outcome.result is not None:
+                self._services.metrics.window_hits.inc(outcome.result["window"])
+                self._services.metrics.other_hits.inc(outcome.result[OTHER]["doc_count"])
+        return splice(page, search, outcomes, form)
+
+
+def _is_json(reply: Reply, searches: Iterable[Search]) -> bool:
+    """In another format the portable form goes unanswered, as it would without the sidecar."""
+    kind = reply.headers.get("Content-Type", JSON)
+    if "json" in kind:
+        return True
+    if any(not each.portable for search in searches for each in search.facets):
+        raise InputError(f"{NATIVE} answers in JSON only, not in {kind}")
+    return False
+
+
+def _add_timings(
+    reply: Reply, searches: Mapping[int, Search], outcomes: Mapping[int, list[Outcome]]
+) -> None:
+    stages = [
+        f"{stage};dur={seconds * 1000:.1f}"
+        for place, search in searches.items()
+        for aggregation, outcome in zip(search.facets, outcomes[place], strict=True)
+        if aggregation.options.explain
+        for stage, seconds in outcome.seconds.items()
+    ]
+    if stages and len(searches) == 1:
+        reply.headers.add("Server-Timing", ", ".join(stages))
+
+
+def _letting_through(call: Call, paths: list[tuple[str, ...]]) -> Call:
+    if not paths or "filter_path" not in call.params:
+        return call
+    wider = widened(call.params["filter_path"], paths)
+    return call.with_params(call.params | {"filter_path": wider})
