@@ -1,14 +1,12 @@
 """Programs and language models from conda-forge, kept in the user's cache. No conda is needed."""
 
-import asyncio
 import os
 import re
 import shutil
+import subprocess
 import sys
-from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 import platformdirs
@@ -34,13 +32,13 @@ def environment(name: str, specs: Sequence[str]) -> Path:
     """The prefix of an environment that holds `specs` and what they depend on."""
     digest = xxhash.xxh32_hexdigest(" ".join(sorted(specs)).encode())
     prefix = cache_dir() / "envs" / f"{name}-{digest}"
-    return cached(prefix, " and ".join(specs), lambda: _fetch(_install(specs, prefix)))
+    return cached(prefix, " and ".join(specs), lambda: _fetch("install", prefix, *specs))
 
 
 def unpack(spec: str) -> Path:
     """The root of one noarch package, without its dependencies. Python is under `site-packages`."""
     folder = _unpack_dir(spec)
-    return cached(folder, spec, lambda: _fetch(_unpack(spec, folder)))
+    return cached(folder, spec, lambda: _fetch("unpack", folder, spec))
 
 
 def is_unpacked(spec: str) -> bool:
@@ -87,56 +85,16 @@ def _unpack_dir(spec: str) -> Path:
     return cache_dir() / "unpacked" / re.sub(r"[^\w.]", "-", spec)
 
 
-def _fetch(work: Coroutine[Any, Any, None]) -> None:
-    try:
-        if _loop_is_running():  # As in a notebook.
-            with ThreadPoolExecutor(1) as thread:
-                thread.submit(asyncio.run, work).result()
-        else:
-            asyncio.run(work)
-    except Exception as error:  # rattler's errors share no other base class.
-        raise _FetchError(" ".join(str(error).split()).rstrip(".")) from error
-
-
-def _loop_is_running() -> bool:
-    try:
-        return asyncio.get_running_loop().is_running()
-    except RuntimeError:
-        return False
-
-
-async def _install(specs: Sequence[str], prefix: Path) -> None:
-    import rattler
-
-    client = rattler.Client.default_client()
-    records = await rattler.solve(
-        [CHANNEL],
-        specs,
-        gateway=rattler.Gateway(cache_dir() / "repodata", client=client),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, prefix, cache_dir=cache_dir() / "packages", client=client)
-
-
-async def _unpack(spec: str, folder: Path) -> None:
-    import rattler
-    from rattler import package_streaming
-    from tqdm import tqdm
-
-    client = rattler.Client.default_client()
-    gateway = rattler.Gateway(cache_dir() / "repodata", client=client)
-    found = await gateway.query([CHANNEL], ["noarch"], [spec], recursive=False)
-    records = [record for source in found for record in source]
-    if not records:
-        raise _FetchError("it has no such package")
-    record = max(records, key=lambda record: (record.version, record.build_number))
-    archive = folder / record.file_name
-    with (
-        archive.open("wb") as file,
-        tqdm.wrapattr(file, "write", total=record.size, desc=spec, disable=None) as shown,
-    ):
-        await package_streaming.download_to_writer(client, record.url, shown)
-    sha256, _ = package_streaming.extract(archive, folder)
-    archive.unlink()
-    if record.sha256 and sha256 != record.sha256:
-        raise _FetchError(f"{record.file_name} does not match its checksum")
+def _fetch(action: str, folder: Path, *specs: str) -> None:
+    command = [sys.executable, "-P", "-m", "facetmine_ingest.conda_fetch", action]
+    with subprocess.Popen(
+        [*command, cache_dir(), folder, *specs], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
+        assert child.stdout
+        try:
+            problem = child.stdout.read().decode()
+            child.wait()
+        finally:
+            child.kill()
+    if child.returncode:
+        raise _FetchError(problem or f"the download ended with status {child.returncode}")
