@@ -1,0 +1,31 @@
+"""What an index really holds, read straight from the engine."""
+
+from opensearchpy import OpenSearch, Urllib3HttpConnection, helpers
+
+from facetmine_ingest.analysis.fields import stale_fields
+from facetmine_ingest.mapping import settings_of, unsigned_query
+
+
+def sources(client, name):
+    client.indices.refresh(index=name)
+    return {hit["_id"]: hit["_source"] for hit in helpers.scan(client, index=name)}
+
+
+def not_fresh(client, name):
+    """The ids of the documents with a stale signature, or without one in the doc values."""
+    *_, last = sorted(client.indices.get_mapping(index=name).items())
+    settings = settings_of(last[1]["mappings"])
+    stale = {id for id, source in sources(client, name).items() if stale_fields(settings, source)}
+    query = {"query": unsigned_query(settings), "_source": False}
+    return stale | {hit["_id"] for hit in helpers.scan(client, query, index=name)}
+
+
+def interposed(url, before):
+    """A client that calls `before(method, path, body)` ahead of each of its requests."""
+
+    class Connection(Urllib3HttpConnection):
+        def perform_request(self, method, path, params=None, body=None, **options):
+            before(method, path, body or b"")
+            return super().perform_request(method, path, params, body, **options)
+
+    return OpenSearch(url, connection_class=Connection, timeout=120)
