@@ -8,6 +8,7 @@ write directly follows a read which shows the document unchanged.
 """
 
 import json
+import secrets
 import time
 from collections.abc import Iterator, Sequence
 from enum import Enum
@@ -24,6 +25,9 @@ from facetmine_ingest.stored import STORE
 
 BULK_BYTES = 8 << 20
 FRESH_SECONDS = 10  # How old a read may be when its write is sent.
+
+# Engines accept an escape for half a surrogate pair, and the parser that keeps raw text does not.
+_MASKS = [(escape, secrets.token_hex(16).encode()) for escape in (b"\\\\", b"\\u")]
 
 
 class Write(NamedTuple):
@@ -108,7 +112,10 @@ def _read_whole(client: OpenSearch, target: Target, writes: Sequence[Write]) -> 
     def fetch(**params: str) -> list[_Whole]:
         body = {"docs": [each.document.listed.address() for each in writes]}
         reply = call_raw(client, "POST", target.name, "_mget", body=body, **params)
-        return msgspec.json.decode(reply, type=_Wholes).docs
+        masked = reply.encode(errors="surrogatepass")
+        for escape, mask in _MASKS:
+            masked = masked.replace(escape, mask)
+        return msgspec.json.decode(masked, type=_Wholes).docs
 
     try:
         return fetch()
@@ -131,6 +138,8 @@ def _chunks(
             source[STORE] = msgspec.Raw(json.dumps(stored))
         # In JSON, a line break can only be white space.
         line = msgspec.json.encode(source).replace(b"\n", b" ")
+        for escape, mask in _MASKS:
+            line = line.replace(mask, escape)
         if chunk and size + len(line) > BULK_BYTES:
             yield chunk
             chunk, size = {}, 0
