@@ -96,7 +96,10 @@
     attributeChangedCallback(name, before, value) {
       if (name === "result") this.result = JSON.parse(value || "null");
       else if (name !== "selected") this.#render();
-      else if (value !== before) this.#reveal();
+      else if (value !== before) {
+        this.#open.add(value);
+        this.#reveal();
+      }
     }
 
     get result() {
@@ -209,7 +212,6 @@
     #click(row, onArrow) {
       const key = row.bucket.key || null;
       if (key === this.selected || (onArrow && row.node.ariaExpanded)) return this.#toggle(row);
-      this.#open.add(row.bucket.key);
       this.selected = key;
       this.#focus(row);
       const detail = { key, bucket: key && row.bucket };

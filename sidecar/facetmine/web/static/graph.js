@@ -5,7 +5,7 @@ import { counted, svg } from "./dom.js";
 import { placeNodes } from "./graph-layout.js";
 import { squarify } from "./squarify.js";
 
-const PIXELS_PER_NODE = 4600;
+const PIXELS_PER_NODE = 3700;
 const MAX_LETTERS = 24;
 const LETTER_WIDTH = 6.6;
 

@@ -26,7 +26,8 @@ function placements(top, path) {
 }
 
 function hitItem(doc, { hit, bucket, family } = {}) {
-  const phrases = hit?.phrases ?? [];
+  // The facet's own keywords are the best evidence of why a hit is in it.
+  const phrases = [...(bucket?.keywords ?? []).map(({ phrase }) => phrase), ...(hit?.phrases ?? [])];
   const href = webAddress(doc.url);
   const title = highlighted(doc.title.trim().slice(0, MAX_TITLE) || doc._id, phrases);
   return html(
