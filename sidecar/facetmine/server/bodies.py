@@ -40,6 +40,8 @@ class Bodies:
                 if size > max(held, SMALL):
                     await self._reserve(size - held)
                     held = size
+            if problem := content.exception():  # A body that fails to inflate also just ends.
+                raise problem
             return body.getvalue(), held
         except BaseException as error:
             self.release(held)

@@ -1,5 +1,7 @@
 """A bulk or a single write as a row of items, each a span of the client's bytes."""
 
+import json
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,13 +11,15 @@ from facetmine.server import jsontext
 from facetmine.server.messages import Call
 from facetmine.server.routes import endpoint
 
+Scalar = str | int | float | bool | None
+
 
 class Meta(msgspec.Struct, frozen=True, gc=False):
     """The part of an action line that matters here. The engine reads a number as its text."""
 
     index: str | int | None = msgspec.field(default=None, name="_index")
-    id: str | int | float | None = msgspec.field(default=None, name="_id")
-    routing: str | int | float | None = None
+    id: Scalar = msgspec.field(default=None, name="_id")
+    routing: Scalar = None
     pipeline: str | None = None
     if_seq_no: str | int | None = None
 
@@ -30,6 +34,7 @@ class Item(NamedTuple):
 
 
 _decode_action = msgspec.json.Decoder(dict[str, Meta]).decode
+_OPENING = re.compile(r'\{\s*("[^"]*")\s*:\s*')
 _ACTIONS = frozenset({"index", "create", "update", "delete"})
 
 
@@ -79,6 +84,11 @@ def _parse_action(line: bytes) -> dict[str, Meta] | None:
     if not plain:
         return {}
     try:
-        return _decode_action(plain) or None
+        # The engine stops reading at the end of the inner object, whatever follows or is missing.
+        opening = _OPENING.match(plain.decode())
+        if opening is None:
+            return None
+        inner, _ = json.JSONDecoder().raw_decode(opening.string, opening.end())
+        return {json.loads(opening[1]): msgspec.convert(inner, Meta)}
     except (ValueError, RecursionError):
         return None
