@@ -90,7 +90,7 @@ class Analyzer:
             if self._embeds:
                 vector = tagger.word_vector(tagged)
         if self._embeds and with_model and language == "en":
-            vector = loading.sentence_model().embed(text)
+            vector = loading.sentence_model().embed_prose(text, tagged)
         spans = find_phrases(tagged.letters, tagger.grammar)
         lacks_model = describe(language).model is not None and not with_model
         return replace(

@@ -18,6 +18,10 @@ KEY_BITS = 28
 _LETTER = r"(?:[^\W_]|[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
 WORD = rf"{_LETTER}+(?:[-'’.&]{_LETTER}+)*[+#]*"
 _WORD = re.compile(WORD)
+# The scripts that are written without spaces: Thai, Lao, Burmese, Khmer, kana and Han.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_LONGEST_PIECE = 8
 _ELIDED = re.compile(r"\b(?:[cdjlmnst]|qu|un|dell|dall|all|nell|sull)['’](?=\w)", re.IGNORECASE)
 _IGNORED = re.compile(r"['’]s$|[-'’.\u0300-\u036f]")
 
@@ -39,15 +43,22 @@ _ENGLISH = [
 ]
 
 
-_IRREGULAR = dict(
-    pair.split(":")
-    for pair in ["children:child", "mice:mouse", "feet:foot", "teeth:tooth", "geese:goose", "oxen:ox", "lice:louse", "wives:wife", "knives:knife", "lives:life", "leaves:leaf", "wolves:wolf", "shelves:shelf", "halves:half", "calves:calf", "loaves:loaf", "thieves:thief", "scarves:scarf", "elves:elf", "dwarves:dwarf", "buses:bus", "gases:gas", "lenses:len", "crises:crisis", "analyses:analysis", "theses:thesis", "diagnoses:diagnosis", "hypotheses:hypothesis", "indices:index", "matrices:matrix", "vertices:vertex", "criteria:criterion", "phenomena:phenomenon", "bacteria:bacterium", "fungi:fungus", "nuclei:nucleus", "cacti:cactus", "stimuli:stimulus", "larvae:larva", "formulae:formula", "quizzes:quiz", "menus:menu", "skis:ski", "taxis:taxi", "gurus:guru", "cpus:cpu", "gpus:gpu", "apis:api", "tvs:tv", "pcs:pc", "cds:cd", "mps:mp"]
+_PLURALS = (
+    "children:child mice:mouse feet:foot teeth:tooth geese:goose oxen:ox lice:louse wives:wife "
+    "knives:knife lives:life leaves:leaf wolves:wolf shelves:shelf halves:half calves:calf "
+    "loaves:loaf thieves:thief scarves:scarf elves:elf dwarves:dwarf buses:bus gases:gas "
+    "lenses:len crises:crisis analyses:analysis theses:thesis diagnoses:diagnosis "
+    "hypotheses:hypothesis indices:index matrices:matrix vertices:vertex criteria:criterion "
+    "phenomena:phenomenon bacteria:bacterium fungi:fungus nuclei:nucleus cacti:cactus "
+    "stimuli:stimulus larvae:larva formulae:formula quizzes:quiz menus:menu skis:ski taxis:taxi "
+    "gurus:guru cpus:cpu gpus:gpu apis:api tvs:tv pcs:pc cds:cd mps:mp"
 )
+_IRREGULAR = dict(pair.split(":") for pair in _PLURALS.split())
 
 # The languages that every supported release of Snowball stems. Its later additions would make a
 # key depend on what is installed.
-_SNOWBALL = ["ar", "ca", "da", "de", "el", "es", "eu", "fi", "fr", "ga", "hi", "hu", "hy", "id", "it", "lt", "ne", "nl", "no", "pt", "ro", "ru", "sr", "sv", "ta", "tr"]
-_SLAVIC = ["bg", "cs", "mk", "pl", "sk", "sl", "uk"]
+_SNOWBALL = "ar ca da de el es eu fi fr ga hi hu hy id it lt ne nl no pt ro ru sr sv ta tr"
+_SLAVIC = ("bg", "cs", "mk", "pl", "sk", "sl", "uk")
 _SLAVIC_ENDING = re.compile(
     r"(?<=...)(?:ami|ach|ow|ov|om|em|ego|ych|ih|ами|ів|ом|ите|ата|от|[aeiouyаеиіоуяюь])$"
 )
@@ -67,12 +78,12 @@ def _folding(language: str) -> Callable[[str], str]:
     if language in _SLAVIC:
         return partial(_SLAVIC_ENDING.sub, "")
     stemmed = {"nb": "no", "hr": "sr"}.get(language, language)
-    return Stemmer.Stemmer(stemmed).stemWord if stemmed in _SNOWBALL else str
+    return Stemmer.Stemmer(stemmed).stemWord if stemmed in _SNOWBALL.split() else str
 
 
 @lru_cache(maxsize=1 << 17)
 def word_key(word: str, language: str = "en") -> int:
-    """The key of a lemma or a surface word."""
+    """The key of a word, whichever of its forms or spellings is given."""
     plain = _IGNORED.sub("", unicodedata.normalize("NFKD", word.casefold()))
     folded = _folding(language)(plain).encode(errors="replace")
     return xxhash.xxh32_intdigest(folded) >> (32 - KEY_BITS)
@@ -86,3 +97,19 @@ def word_keys(text: str, language: str = "en") -> tuple[int, ...]:
 def split_elisions(text: str, language: str) -> str:
     """The text with a space in "l'eau", whose article is a word of its own."""
     return _ELIDED.sub(r"\g<0> ", text) if language in ("ca", "fr", "it") else text
+
+
+def query_keys(query: str, language: str = "en") -> set[int]:
+    """The keys of every word that a query may hold.
+
+    Chinese and Japanese are typed without spaces, and a search has no segmenter, so there any
+    short run of characters counts.
+    """
+    pieces = (
+        run[start:end]
+        for run in _UNSPACED_RUN.findall(query)
+        for start in range(len(run))
+        for end in range(start + 1, min(start + _LONGEST_PIECE, len(run)) + 1)
+    )
+    spaced = word_keys(_UNSPACED_RUN.sub(" ", query), language)
+    return {*spaced, *(word_key(piece, language) for piece in pieces)}

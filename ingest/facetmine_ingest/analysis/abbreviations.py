@@ -24,10 +24,10 @@ def find_abbreviations(text: str) -> list[tuple[str, str]]:
         before = _CLAUSE.split(text[start : match.start()])[-1].split()
         inside = match[1].split()
         for short, words in (inside, before), (before[-1:], inside):
-            if len(short) == 1 and (form := _short_form(short[0])):
-                if long := _long_form(form, words):
-                    found.setdefault(form, long)
-                    break
+            form = _short_form(" ".join(short))
+            if form and (long := _long_form(form, words)):
+                found.setdefault(form, long)
+                break
         if len(found) == MAX_ABBREVIATIONS:
             break
     return list(found.items())

@@ -1,11 +1,14 @@
 """The English sentence vector: all-MiniLM-L6-v2 on ONNX Runtime."""
 
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
+
+from facetmine_ingest.analysis.tagging import Tagged
 
 MAX_TOKENS = 128
 _CHARACTERS_PER_TOKEN = 8  # More than any prose has, so the tokenizer is spared the rest.
@@ -21,6 +24,16 @@ class SentenceModel:
         described = Tokenizer.from_file(str(tokenizer))
         described.padding, described.truncation = None, Truncation(MAX_TOKENS)
         self._tokenizer = described.compile()
+
+    def embed_prose(self, text: str, tagged: Tagged) -> NDArray[np.float32]:
+        """A text that is too long to read whole loses its function words and numbers.
+
+        The same tokens then reach about twice as far, which tells subjects apart better.
+        """
+        if len(tagged.words) > MAX_TOKENS:
+            pairs = zip(tagged.words, tagged.letters, strict=True)
+            text = " ".join(islice((word.text for word, kind in pairs if kind != "-"), MAX_TOKENS))
+        return self.embed(text)
 
     def embed(self, text: str) -> NDArray[np.float32]:
         encoded = self._tokenizer.encode(text[: MAX_TOKENS * _CHARACTERS_PER_TOKEN])

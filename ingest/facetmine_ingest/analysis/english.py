@@ -33,7 +33,7 @@ class _Chunk(NamedTuple):
 
     rows: tuple[int, ...]  # Of its tokens' embeddings.
     words: tuple[Word, ...]
-    # For each word: how many tokens it has, and which is its head; or none if its tag is moot.
+    # For each word: how many tokens it has, and which is its head; -1 if no tag would matter.
     shapes: tuple[tuple[int, int], ...]
 
 
@@ -47,11 +47,15 @@ class EnglishTagger(Tagger):
         self._norms = pipeline.vocab.lookups.get_table("lexeme_norm")
         tagger = pipeline.get_pipe("tagger")
         self._network = Network(pipeline.get_pipe("tok2vec").model, tagger.model)
-        self._labels = tagger.labels
-        parts = [self._annotate("word", label).pos_ for label in self._labels]
+        labels = Doc(pipeline.vocab, words=["word"] * len(tagger.labels), tags=list(tagger.labels))
+        parts = [token.pos_ for token in pipeline.get_pipe("attribute_ruler")(labels)]
+        self._inflected = [label in ("VBD", "VBG", "VBN", "VBZ") for label in tagger.labels]
+        # The lemmatiser searches this list for each candidate.
+        lemmas = pipeline.get_pipe("lemmatizer").lookups.get_table("lemma_index")
+        lemmas["verb"] = frozenset(lemmas["verb"])
         self._parts = [[compound_part(part, size) for part in parts] for size in (1, 2)]
         self._word = lru_cache(CACHED_WORDS)(Lexicon("en").word)
-        self._verb = lru_cache(CACHED_WORDS)(self._lemmatise)
+        self._verb_key = lru_cache(CACHED_WORDS)(self._lemma_key)
         self._chunks: dict[str, _Chunk] = {}
         self._rows: dict[_Token, int] = {}
         self._unembedded: list[_Token] = []
@@ -66,6 +70,7 @@ class EnglishTagger(Tagger):
         if max(len(self._chunks), len(self._rows)) > CACHED_WORDS:
             self._chunks.clear()
             self._rows.clear()
+            self._unembedded.clear()
         known = self._chunks
         chunks = [known.get(chunk) or self._learn(chunk) for chunk in text.split(" ")]
         self._embed_new()
@@ -81,15 +86,15 @@ class EnglishTagger(Tagger):
             for at, label in zip(open_words.tolist(), labels.tolist(), strict=True):
                 word, compound = words[at], shapes[at][0] > 1
                 letter = letters[at] = word.letters[self._parts[compound][label]]
-                if letter == "V" and not compound:
-                    words[at] = self._verb(word, label)
+                if letter == "V" and self._inflected[label] and not compound:
+                    words[at] = Word(word.text, self._verb_key(word.text), word.letters)
         return Tagged(words, "".join(letters))
 
     def _learn(self, text: str) -> _Chunk:
         tokens = self._tokenize(text)
-        texts = [token[0] for token in tokens]
+        texts, _, spaces = zip(*tokens, strict=True)
         words, shapes = [], []
-        for start, end, head in join_tokens(texts, [token[2] for token in tokens]):
+        for start, end, head in join_tokens(texts, spaces):
             word = self._word("".join(texts[start:end]))
             words.append(word)
             shapes.append((end - start, head - start if len(set(word.letters)) > 1 else -1))
@@ -124,11 +129,6 @@ class EnglishTagger(Tagger):
         self._embedded[end - len(features) : end] = self._network.embed(np.array(features, "u8"))
         self._unembedded = []
 
-    def _annotate(self, text: str, label: str) -> Any:
-        document = Doc(self._pipeline.vocab, words=[text], tags=[label])
-        return self._pipeline.get_pipe("attribute_ruler")(document)[0]
-
-    def _lemmatise(self, verb: Word, label: int) -> Word:
-        token = self._annotate(verb.text, self._labels[label])
-        lemma = token.lemma_ or self._pipeline.get_pipe("lemmatizer").lemmatize(token)[0]
-        return verb._replace(key=self._word(lemma).key)
+    def _lemma_key(self, verb: str) -> int:
+        token = Doc(self._pipeline.vocab, words=[verb], pos=["VERB"])[0]
+        return self._word(self._pipeline.get_pipe("lemmatizer").lemmatize(token)[0]).key

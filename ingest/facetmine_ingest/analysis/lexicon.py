@@ -15,9 +15,9 @@ from importlib import import_module
 from typing import NamedTuple
 
 from facetmine_ingest.analysis.languages import describe
-from facetmine_ingest.analysis.text import MAX_WORD_LENGTH, UNSPACED
+from facetmine_ingest.analysis.text import MAX_WORD_LENGTH
 from facetmine_ingest.analysis.wordlists import CALENDAR, ENGLISH, UNITS
-from facetmine_ingest.words import word_key
+from facetmine_ingest.words import UNSPACED, word_key
 
 NOUN, NAME, ADJECTIVE, VERB, OTHER = range(5)
 PARTS_OF_SPEECH = {"NOUN": NOUN, "PROPN": NAME, "ADJ": ADJECTIVE, "VERB": VERB}
@@ -31,8 +31,9 @@ STOP = "-----"
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।\n]+ ?")
 _WORD = re.compile(r"\w+(?:[-'.&·]\w+)*(?:\+\+|[#+.])?")
 _NUMBER = re.compile(
-    r"\d[\d.,]*(?!d$)[^\W\d]{0,4}$|\d.*-|\d+x\d|(?:rs|usd|eur|gbp|no|vol|pp?|v)\.?\d[\d.,]*$|.*\d{5}"
-    r"|\d+d?[年月日时時点分号]|[〇零一二三四五六七八九十百千万亿两]+[年月日个]?$"
+    r"(?!\d[dgk]$)\d[\d.,]*[^\W\d]{0,4}$"  # 1990s, 21st and 5kg, but not 3D or 5G.
+    r"|\d.*-|\d+x\d|.*\d{5}|(?:rs|usd|eur|gbp|no|vol|pp|[pv]\.)\.?\d[\d.,]*$"
+    r"|[〇零一二三四五六七八九十百千万亿两]+[年月日个]?$"
 )
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 
@@ -60,7 +61,7 @@ def is_unspaced(text: str) -> bool:
 class Lexicon:
     def __init__(self, language: str) -> None:
         self.language = language
-        stopped = stop_words(language) | set(CALENDAR.get(language, "").split()) | UNITS
+        stopped = stop_words(language) | {*CALENDAR.get(language, "").split(), *UNITS.split()}
         self._letters = dict.fromkeys(stopped, STOP)
         self._letters |= dict.fromkeys(describe(language).links.split(), "LLLLL")
         if language == "en":
@@ -97,6 +98,11 @@ class Lexicon:
         return CONTENT if len(text) > 1 else STOP
 
 
+def _is_suffix(previous: str, token: str) -> bool:
+    unit = previous[-1].isdigit() and token.isascii() and token.isalpha()
+    return unit or token in ("#", "+", "++")
+
+
 def join_tokens(tokens: Sequence[str], spaces: Sequence[bool]) -> Iterator[tuple[int, int, int]]:
     """Where each word starts and ends among the tokens, and which token carries its tag.
 
@@ -110,7 +116,7 @@ def join_tokens(tokens: Sequence[str], spaces: Sequence[bool]) -> Iterator[tuple
             if tokens[end] == "-" and following[:1].isalnum():
                 end += 2
                 head = end - 1 if following[0].isalpha() else head
-            elif (tokens[end] in ("#", "+", "++") and not following[:1].isalnum()) or (tokens[end - 1][-1].isdigit() and tokens[end].isascii() and tokens[end].isalpha()):
+            elif _is_suffix(tokens[end - 1], tokens[end]) and not following[:1].isalnum():
                 end += 1
             else:
                 break

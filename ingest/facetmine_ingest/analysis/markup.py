@@ -9,17 +9,29 @@ from selectolax.lexbor import LexborHTMLParser
 MAX_MARKUP = 1_000_000
 MAX_TAGS = 6000
 
-_BLOCKS = ["address", "article", "aside", "blockquote", "br", "caption", "dd", "details", "div", "dl", "dt", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "tr", "ul"]
-_INLINE = ["a", "b", "code", "em", "font", "i", "img", "mark", "span", "strong", "sub", "sup", "u"]
+_BLOCKS = (
+    "address,article,aside,blockquote,br,caption,dd,details,div,dl,dt,figcaption,figure,footer,"
+    "form,h1,h2,h3,h4,h5,h6,header,hr,li,main,nav,ol,option,p,pre,section,summary,table,td,th,tr,"
+    "ul"
+)
+_INLINE = "a,b,code,em,font,i,img,mark,span,strong,sub,sup,u"
 _NOT_PROSE = (
     "script, style, noscript, template, svg, iframe, nav, select, button, [hidden], "
     "[role=navigation]"
 )
-_FURNITURE = "head, aside, footer, body > header, [role=banner], [role=contentinfo]"
+_FURNITURE = (
+    "head, aside, footer, body > header, [role=banner], [role=contentinfo], "
+    ":is(div, ul, p):is(.nav, .navbar, .menu, .breadcrumb, .breadcrumbs, .footer, #nav, #menu, "
+    "#footer)"
+)
+
+_NAMES = f"{_BLOCKS},{_INLINE}".replace(",", "|")
+_BREAK = "\ue000"  # Marks the edge of a block until white space has been collapsed.
+_SMALLEST_PAGE = 200
 
 # "<" alone proves nothing: prose has "a < b", "<stdio.h>" and "<someone@example.org>".
 _TAG = re.compile(
-    rf"</[a-z][\w:-]{{0,30}}>|<!--|<(?:script|style|{'|'.join(_BLOCKS + _INLINE)})"
+    rf"</[a-z][\w:-]{{0,30}}>|<!--|<(?:script|style|{_NAMES})"
     r"(?:\s{0,3}/?>|\s{1,9}[\w:-]{1,30}=)",
     re.IGNORECASE,
 )
@@ -49,12 +61,15 @@ def _html_text(markup: str) -> str:
     _remove(tree, _NOT_PROSE)
     if _PAGE.search(markup, 0, 2000):
         _remove(tree, _FURNITURE)
-        if main := _main_text(tree.html or ""):
+        if len(markup) >= _SMALLEST_PAGE and (main := _main_text(tree.html or "")):
             return main.replace("\n", "\n\n")
-    for node in tree.css(",".join(_BLOCKS)):
-        node.insert_before("\n\n")
-        node.insert_after("\n\n")
-    return tree.text()
+    blocks = tree.css(_BLOCKS)
+    if not blocks:  # Plain text with a few words marked, whose line breaks still count.
+        return tree.text()
+    for node in blocks:
+        node.insert_before(_BREAK)
+        node.insert_after(_BREAK)
+    return "\n\n".join(filter(str.strip, " ".join(tree.text().split()).split(_BREAK)))
 
 
 def _remove(tree: LexborHTMLParser, selector: str) -> None:

@@ -1,10 +1,9 @@
 """Which of a text's words and phrases its signature keeps."""
 
 from bisect import bisect
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from heapq import nlargest
+from functools import cache
 from math import log2
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ LEAD_SENTENCES = 2
 
 _WORTH = {"N": 1.0, "P": 1.0, "A": 0.7, "V": 0.5}
 _NOUNS = "NP"
+_VOTES = 15
 
 
 class Selection(NamedTuple):
@@ -67,14 +67,14 @@ def select(tagged: Tagged, spans: Iterable[Span], language: str, *, prose: bool)
 
     def phrase_worth(phrase: tuple[int, ...]) -> float:
         # A phrase of frequent words is about the text's subject even if it occurs once.
-        support = max(counts.get(key, 1) for key in phrase)
+        support = max([counts.get(key, 1) for key in phrase])
         return log2(len(places[phrase])) + 0.4 * log2(support) + text.earliness(places[phrase][0])
 
     terms: dict[int, int] = {}
     lead = _lead(ends)
     phrases: list[Phrase] = []
     sentences: dict[int, list[int]] = {}
-    for phrase in nlargest(MAX_PHRASES, places, key=phrase_worth):
+    for phrase in sorted(places, key=phrase_worth, reverse=True)[:MAX_PHRASES]:
         starts, size = places[phrase], len(phrase)
         surface, letters = _usual_form(text, starts, size)
         if len(terms) + size > MAX_ENTRIES or len(surface.encode()) > MAX_SURFACE_BYTES:
@@ -86,11 +86,11 @@ def select(tagged: Tagged, spans: Iterable[Span], language: str, *, prose: bool)
         slots = tuple([terms.setdefault(key, len(terms)) for key in phrase])
         phrases.append(Phrase(surface, slots, len(starts), starts[0] * 256 // len(keys), flags))
 
-    for key in nlargest(MAX_TERMS, worth, key=worth.__getitem__):
+    for key in sorted(worth, key=worth.__getitem__, reverse=True)[:MAX_TERMS]:
         if len(terms) < MAX_ENTRIES:
             terms.setdefault(key, len(terms))
     return Selection(
-        sum(word.text[0].isalnum() for word in text.words),
+        len([word for word in text.words if word.text[0].isalnum()]),
         [Term(key, counts.get(key, 0)) for key in terms],
         phrases,
         [members for _, members in sorted(sentences.items()) if len(members) > 1],
@@ -122,11 +122,13 @@ def _weigh_words(text: _Text, keys: list[int]) -> tuple[dict[int, int], dict[int
 
 
 def _usual_form(text: _Text, starts: list[int], size: int) -> tuple[str, str]:
-    """A phrase's most frequent surface and letters."""
-    forms = [(text.surface(at, at + size), text.letters[at : at + size]) for at in starts]
-    return forms[0] if len(forms) < 3 else Counter(forms).most_common(1)[0][0]
+    """A phrase's most frequent surface and letters. Between two, the first wins anyway."""
+    voters = starts[: _VOTES if len(starts) > 2 else 1]
+    forms = [(text.surface(at, at + size), text.letters[at : at + size]) for at in voters]
+    return max(forms, key=forms.count)
 
 
+@cache
 def _flags(letters: str) -> int:
     nouns = sum(1 << at for at, letter in enumerate(letters) if letter in _NOUNS)
     return nouns | (PROPER if "P" in letters and "N" not in letters else 0)

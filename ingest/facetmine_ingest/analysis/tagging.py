@@ -55,7 +55,7 @@ class SpacyTagger(Tagger):
         self.pipeline = pipeline
         self.grammar = describe(language).grammar
         vectors = pipeline.vocab.vectors
-        self._vectors = WordVectors(vectors) if vectors.size else None
+        self._vectors = WordVectors(vectors, language) if vectors.size else None
         self._word = lru_cache(CACHED_WORDS)(Lexicon(language).word)
         self._most_strings = len(pipeline.vocab.strings) + MAX_NEW_STRINGS
 

@@ -6,8 +6,10 @@ Every pattern here does bounded work at each position, so time is linear in the 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from facetmine_ingest.analysis.markup import strip_markup
+from facetmine_ingest.words import UNSPACED
 
 # About 3,300 English words. A longer text fills a signature well before this point.
 MAX_CHARACTERS = 20_000
@@ -26,7 +28,7 @@ _MAIL_HEADER = re.compile(
     r"(?:From|To|Cc|Bcc|Reply-To|Sender):.*@"
     r"|(?:Sent|Date|Lines|Message-I[Dd]|In-Reply-To|Newsgroups|N(?:NTP|ntp)-Posting-Host"
     r"|Distribution|Organization|M(?:IME|ime)-Version|Content-Type|X-[A-Z][\w-]{2,30}): .{0,80}$"
-    r"|In (?:article|message) <?\S+@|-+ ?(?:Original|Forwarded) [Mm]essage"
+    r"|In (?:article|message) <?\S{1,200}@|-+ ?(?:Original|Forwarded) [Mm]essage"
 )
 _ATTRIBUTION = re.compile(r"\b(?:writes|wrote|schrieb|a écrit ?|escribió):$")
 _SIGN_OFF = re.compile(r"\n-- ?\r?\n(?s:.{0,600})\Z")  # The few lines under a mail's "-- ".
@@ -34,8 +36,7 @@ _ADDRESS = re.compile(
     r"://|\w@\w|\bwww\.|\w\.(?:com|org|net|edu|gov|info|biz|io|co\.\w\w|uk|de|fr|html?|php|aspx?"
     r"|jpe?g|png|gif|pdf)\b"
 )
-# Chinese, Japanese and Thai have no spaces, so a word or an address there ends with its script.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+# In a script with no spaces, an address ends where the script starts again.
 _RUN = re.compile(f"[^\\s{UNSPACED}\u3000-\u303f\uff00-\uff65]{{5,}}")
 
 
@@ -43,17 +44,17 @@ def clean(texts: Iterable[str]) -> list[str]:
     """The paragraphs, headings and list items at the start of a field, with single spaces."""
     blocks: list[str] = []
     room = MAX_CHARACTERS
-    for text in texts:
+    for text in islice(texts, MAX_BLOCKS):
         plain = strip_markup(text, room)
         if len(plain) > room:
-            plain = plain[:room].rsplit(" ", 1)[0]
+            end = plain.rfind(" ", max(0, room - MAX_WORD_LENGTH), room + 1)
+            plain = plain[: end if end > 0 else room]
             room = 0
-        room -= max(len(plain), len(text) // 20) + 1
+        room -= max(len(plain), len(text) // 5)  # Markup uses up room too, but more slowly.
         if not plain.isascii():
             plain = unicodedata.normalize("NFC", _INVISIBLE.sub("", plain)).replace("’", "'")
-        for block in _blocks(_CONTROL.sub(" ", plain)):
-            if any(map(str.isalpha, block := _without_addresses(block))):
-                blocks.append(block)
+        found = map(_without_addresses, _blocks(_CONTROL.sub(" ", plain)))
+        blocks += [block for block in found if any(map(str.isalpha, block))]
         if room <= 0 or len(blocks) >= MAX_BLOCKS:
             break
     return blocks[:MAX_BLOCKS]

@@ -1,7 +1,8 @@
 """Words that make no topic, beyond spaCy's stop words."""
 
-UNITS = frozenset(
-    ["mm", "cm", "km", "kg", "mg", "ml", "lb", "lbs", "oz", "ft", "sq", "mph", "kph", "km/h", "kb", "mb", "gb", "tb", "hz", "khz", "mhz", "ghz", "kw", "kwh", "mah", "bn", "usd", "eur", "gbp", "inr", "rs", "pm", "gmt", "utc", "bst", "est", "cet", "etc", "http", "https", "www", "nbsp"]
+UNITS = (
+    "mm cm km kg mg ml lb lbs oz ft sq mph kph km/h kb mb gb tb hz khz mhz ghz kw kwh mah bn usd "
+    "eur gbp inr rs pm gmt utc bst est cet etc http https www nbsp"
 )
 
 # English words by their letters as a noun, name, adjective, verb and other. See `lexicon`.
@@ -47,7 +48,7 @@ ENGLISH = (
         "later latest early earlier earliest recent current previous former latter following "
         "different similar certain particular specific possible likely able available main major "
         "important real actual entire total additional extra numerous multiple usual sure true "
-        "right wrong free key",
+        "wrong free",
     ),
     ("NPa--", "key right"),
 )
