@@ -3,6 +3,7 @@
 import logging
 import re
 
+from facetmine import carrot2
 from facetmine.search import may_hold_facets
 from facetmine.server.messages import Call, Refusal, Reply
 from facetmine.server.metrics import Route
@@ -50,6 +51,8 @@ async def _dispatch(call: Call, route: Route, services: Services) -> Reply | Non
         from facetmine.web.routes import handle
 
         return await handle(call, services)
+    elif carrot2.is_request(call):
+        return await carrot2.handle(call, services)
     elif endpoint(call)[0] in METADATA and not is_read(call):
         try:
             return await services.upstream.send(call)
@@ -61,6 +64,10 @@ async def _dispatch(call: Call, route: Route, services: Services) -> Reply | Non
 async def may_see_signatures(call: Call, reply: Reply, services: Services) -> bool:
     """A signature gives its text's phrases away, so it takes the right to read that text."""
     names = {name.decode(errors="replace") for name in _INDEX.findall(reply.body)}
-    if not names:
-        names = set(await services.catalog.resolve(call, call.index) or ())
+    kind = endpoint(call)[0]
+    if not names or kind == "_source" or "filter_path" in call.params:
+        # The reply may then lack the true names, so take all that the request can reach.
+        bound = kind in ("_search", "_doc", "_source", "_explain", "_update")
+        reached = await services.catalog.resolve(call, call.index if bound else None)
+        names = names | reached.keys() if reached else set()
     return bool(names) and await services.searcher.may_read_signatures(call, names)
