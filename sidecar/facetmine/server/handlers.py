@@ -3,11 +3,10 @@
 import logging
 import re
 
-from facetmine import carrot2
 from facetmine.search import may_hold_facets
 from facetmine.server.messages import Call, Refusal, Reply
 from facetmine.server.metrics import Route
-from facetmine.server.routes import METADATA, endpoint, is_read
+from facetmine.server.routes import CARROT2, METADATA, endpoint, is_read
 from facetmine.server.services import Services
 from facetmine.server.writes import write
 from facetmine_ingest.errors import InputError
@@ -51,8 +50,10 @@ async def _dispatch(call: Call, route: Route, services: Services) -> Reply | Non
         from facetmine.web.routes import handle
 
         return await handle(call, services)
-    elif carrot2.is_request(call):
-        return await carrot2.handle(call, services)
+    elif call.segments[-1] in CARROT2:
+        from facetmine import carrot2
+
+        return await carrot2.handle(call, services) if carrot2.is_request(call) else None
     elif endpoint(call)[0] in METADATA and not is_read(call):
         try:
             return await services.upstream.send(call)
