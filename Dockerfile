@@ -1,0 +1,39 @@
+# docker build -t facetmine:0.1.0 --build-arg LANGUAGES="en de" .
+ARG PYTHON_IMAGE=python:3.11-slim
+
+FROM ${PYTHON_IMAGE} AS base
+ARG PREFIX=/opt/facetmine
+ENV PATH=${PREFIX}/venv/bin:${PATH} \
+    PYTHONPYCACHEPREFIX=${PREFIX}/bytecode \
+    FACETMINE_CACHE_DIR=${PREFIX}/models \
+    FACETMINE_KERNEL_DIR=${PREFIX}/kernels
+
+FROM base AS build
+ARG PREFIX=/opt/facetmine
+ARG LANGUAGES=en
+# Optional dependencies, such as "ja" for Japanese.
+ARG EXTRAS=""
+WORKDIR /src
+COPY pyproject.toml README.md ./
+COPY index_templates index_templates
+COPY ingest ingest
+COPY sidecar sidecar
+RUN python -m venv "$PREFIX/venv" \
+    && "$PREFIX/venv/bin/pip" install --no-cache-dir --no-compile ".${EXTRAS:+[$EXTRAS]}"
+# The base image has no bytecode, and a read-only container could never save any. Hashes in place
+# of timestamps keep it valid when a builder rewrites the files' times.
+RUN compile="python -m compileall -f -q -j 0 --invalidation-mode unchecked-hash" \
+    && $compile -x '/(tests?|pip)/' "$PREFIX/venv/lib" \
+    && $compile -x '/(tests?|site-packages|dist-packages|idlelib|lib2to3)/' \
+        "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
+RUN facetmine models pull $LANGUAGES && rm -rf "$FACETMINE_CACHE_DIR/repodata"
+RUN python -c "from facetmine.pipeline import warm_up; warm_up()" && chmod -R a+rX "$PREFIX"
+
+FROM base
+ARG PREFIX=/opt/facetmine
+COPY --from=build ${PREFIX} ${PREFIX}
+ENV FACETMINE_HOST=0.0.0.0
+USER 10001:10001
+EXPOSE 9250 9251
+ENTRYPOINT ["facetmine"]
+CMD ["serve"]

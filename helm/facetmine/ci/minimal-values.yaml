@@ -1,0 +1,2 @@
+upstream:
+  url: http://opensearch:9200

@@ -1,0 +1,4 @@
+{{- range .Values.extraManifests }}
+---
+{{ if kindIs "string" . }}{{ tpl . $ }}{{ else }}{{ tpl (toYaml .) $ }}{{ end }}
+{{- end }}
