@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 
 
 def candidates_of(job: Job, groups: Sequence[Group], hierarchy: Hierarchy) -> Candidates:
-    if "candidates" not in job.memo:
+    if Candidates not in job.memo:
         communities = [group.phrases for group in groups if group.phrases is not None]
         keywords = keywords_of(job, nested=not communities)
         if communities:
@@ -35,8 +35,8 @@ def candidates_of(job: Job, groups: Sequence[Group], hierarchy: Hierarchy) -> Ca
         else:
             starts, features = _stand_ins(keywords, hierarchy, job.marks, job.window.keys)
         found = _occurrences(keywords, hierarchy, starts, features)
-        job.memo["candidates"] = Candidates(keywords, bool(communities), starts, features, *found)
-    candidates: Candidates = job.memo["candidates"]
+        job.memo[Candidates] = Candidates(keywords, bool(communities), starts, features, *found)
+    candidates: Candidates = job.memo[Candidates]
     return candidates
 
 

@@ -56,6 +56,8 @@ def _mine(algorithm: Any, arguments: dict[str, Any], graph: Graph) -> Ints:
     leaders = np.arange(graph.nodes)
     if edges := edge_list(graph):
         converted = networkx.Graph()
+        # Unless nodes are added in order, cdlib's conversion to igraph mixes up their names.
+        converted.add_nodes_from(np.flatnonzero(np.diff(graph.starts)).tolist())
         converted.add_weighted_edges_from(edges)
         with _ONE_AT_A_TIME:
             found = algorithm(converted, **arguments).communities

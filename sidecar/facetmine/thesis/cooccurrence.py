@@ -20,9 +20,9 @@ class PhraseGraph(NamedTuple):
 
 
 def phrase_graph_of(job: Job) -> PhraseGraph:
-    if "phrase graph" not in job.memo:
-        job.memo["phrase graph"] = _build(job)
-    built: PhraseGraph = job.memo["phrase graph"]
+    if PhraseGraph not in job.memo:
+        job.memo[PhraseGraph] = _build(job)
+    built: PhraseGraph = job.memo[PhraseGraph]
     return built
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from facetmine.compiled import Ints
 from facetmine.labels.surface import surface_forms
 from facetmine.mining.hierarchy import flatten
-from facetmine.mining.job import STOPPED
-from facetmine.thesis.candidates import candidates_of
+from facetmine.mining.job import STOPPED, Job
+from facetmine.thesis.candidates import Candidates, candidates_of
 from facetmine.thesis.centrality import degree
 from facetmine.thesis.cooccurrence import edge_list, edge_sources, phrase_graph_of, subgraph
 from facetmine.thesis.keywords import keywords_of
@@ -31,15 +31,20 @@ def add_explanations(tree: Tree, result: Json) -> None:
         result["graph"] = {"nodes": [], "edges": []}
         return
     result["graph"] = _graph(tree, tree.mined)
+    if not tree.facets:
+        return
+    job, groups = tree.mined.job, tree.mined.groups
+    below = {id(child) for group in groups for child in group.children}
+    found = candidates_of(job, *flatten([group for group in groups if id(group) not in below]))
     waiting = list(zip(tree.facets, result["buckets"], strict=True))
     while waiting:
         facet, bucket = waiting.pop()
-        _explain(tree.mined, facet, bucket)
+        _explain(tree.mined, found, facet, bucket)
         waiting += zip(facet.children, bucket["buckets"], strict=True)
 
 
-def _explain(mined: "Mined", facet: Facet, bucket: Json) -> None:
-    job, groups, ranking = mined
+def _explain(mined: "Mined", found: Candidates, facet: Facet, bucket: Json) -> None:
+    job, groups, ranking = mined.job, mined.groups, mined.ranking
     assert ranking is not None
     ranked = ranking.features[facet.number, :SHOWN_KEYWORDS]
     forms = surface_forms(job.window, ranked[ranked >= 0])
@@ -49,18 +54,13 @@ def _explain(mined: "Mined", facet: Facet, bucket: Json) -> None:
         if form
     ]
     bucket["modularity"] = round(groups[facet.number].modularity, 4)
-    phrases = _phrases_of_hits(mined, facet) if bucket["hits"] else {}
+    phrases = _phrases_of_hits(job, found, facet) if bucket["hits"] else {}
     for position, hit in zip(facet.members, bucket["hits"], strict=False):
         hit["phrases"] = phrases.get(position, [])
 
 
-def _phrases_of_hits(mined: "Mined", facet: Facet) -> dict[int, list[str]]:
+def _phrases_of_hits(job: Job, found: Candidates, facet: Facet) -> dict[int, list[str]]:
     """By position: the hit's phrases that belong to the facet's community, weightiest first."""
-    job, groups, _ = mined
-    if "hierarchy" not in job.memo:
-        below = {id(child) for group in groups for child in group.children}
-        job.memo["hierarchy"] = flatten([group for group in groups if id(group) not in below])[1]
-    found = candidates_of(job, groups, job.memo["hierarchy"])
     keywords = found.keywords
     used = found.occurrence_keywords[slice(*found.occurrence_starts[facet.number :][:2])]
     used = used[job.marks[keywords.features[used]] & STOPPED == 0]

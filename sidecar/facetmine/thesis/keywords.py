@@ -51,9 +51,9 @@ class Keywords(NamedTuple):
 
 
 def keywords_of(job: Job, *, nested: bool = False) -> Keywords:
-    if ("keywords", nested) not in job.memo:
-        job.memo["keywords", nested] = read_keywords(job.window, nested)
-    keywords: Keywords = job.memo["keywords", nested]
+    if (Keywords, nested) not in job.memo:
+        job.memo[Keywords, nested] = read_keywords(job.window, nested)
+    keywords: Keywords = job.memo[Keywords, nested]
     return keywords
 
 
