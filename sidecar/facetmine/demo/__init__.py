@@ -1,0 +1,3 @@
+"""The parts of `facetmine demo`: its index, its example search and its sidecar."""
+
+INDEX = "demo"

@@ -1,0 +1,116 @@
+"""The demo's index: what its documents look like, and loading them through the sidecar."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec import structs
+from opensearchpy import OpenSearch
+from tqdm import tqdm
+
+from facetmine.demo import INDEX
+from facetmine.readers import Collection
+from facetmine_ingest.analysis.fields import field_values
+from facetmine_ingest.analysis.languages import require_language
+from facetmine_ingest.client import call, describe
+from facetmine_ingest.errors import EngineError, InputError
+from facetmine_ingest.mapping import mapping_for
+from facetmine_ingest.settings import IndexSettings
+
+MAX_ID_BYTES = 512  # The engine's limit.
+MAX_DOCUMENT_BYTES = 50_000_000  # Half of the engine's limit for a request.
+MAX_OTHER_FIELDS = 100
+BULK_DOCUMENTS = 100
+BULK_BYTES = 1_000_000
+SENDERS = 3  # Analysis goes on while the engine takes a finished bulk.
+
+_PLAIN_NAME = re.compile(r"[^\W_][\w -]{0,63}")
+# Settings that name a field, and what that field is called in the demo.
+_SPECIAL = {"tags": "tags", "language_field": "language", "vector_field": "vector"}
+_OWN = {"id", "title", "text", "url"}
+
+
+def prepare(collection: Collection, settings: IndexSettings) -> tuple[list[bytes], IndexSettings]:
+    """Each document's two `_bulk` lines, and the settings for an index of them.
+
+    The mined fields become `title` and `text`, so that one example suits any file. Other fields
+    with plain values stay, for sub-aggregations.
+    """
+    special = {key: name for key, name in _SPECIAL.items() if getattr(settings, key)}
+    usual = Counter(name for document in collection.documents for name in document)
+    others = [
+        name
+        for name, _ in usual.most_common()
+        if _PLAIN_NAME.fullmatch(name) and name not in {*_OWN, *special.values(), *settings.fields}
+    ][:MAX_OTHER_FIELDS]
+    actions = []
+    for document, source in zip(collection.documents, collection.plain(), strict=True):
+        id = source.pop("_id")
+        source |= {name: document[name] for name in others if _is_plain(document.get(name))}
+        source |= {
+            name: field_values(document, getattr(settings, k)) for k, name in special.items()
+        }
+        action = f"{json.dumps({'index': {'_id': id}})}\n{json.dumps(source)}\n".encode()
+        if len(id.encode(errors="replace")) > MAX_ID_BYTES:
+            raise InputError(f"the id {id[:60]!r}... is over the engine's {MAX_ID_BYTES} bytes")
+        if len(action) > MAX_DOCUMENT_BYTES:
+            raise InputError(f"document {id!r} is over {MAX_DOCUMENT_BYTES:,} bytes")
+        actions.append(action)
+    return actions, structs.replace(settings, fields=("title", "text"), title=None, **special)
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(item, str) for item in value)
+    return isinstance(value, str | int) or (isinstance(value, float) and value - value == 0)
+
+
+def create_index(engine: OpenSearch, settings: IndexSettings) -> None:
+    english = require_language(settings.language) == "en"
+    text = {"type": "text", "analyzer": "english" if english else "standard"}
+    mapping = mapping_for(settings)
+    mapping["properties"] |= {"title": text, "text": text}
+    # Any value fits a keyword, so no document is refused for the type that another gave a field.
+    mapping["dynamic_templates"] = [
+        {kind: {"match_mapping_type": kind, "mapping": mapped}}
+        for kind, mapped in {
+            "string": {"type": "keyword", "ignore_above": 256},
+            "boolean": {"type": "keyword"},
+            "long": {"type": "double", "ignore_malformed": True},
+            "double": {"type": "double", "ignore_malformed": True},
+            "date": {"type": "date", "ignore_malformed": True},
+        }.items()
+    ]
+    mapping["numeric_detection"] = True  # A table's numbers arrive as strings.
+    call(engine, "PUT", INDEX, body={"settings": {"number_of_replicas": 0}, "mappings": mapping})
+
+
+def load(sidecar: OpenSearch, actions: Sequence[bytes]) -> None:
+    def send(bulk: list[bytes]) -> int:
+        reply = call(sidecar, "POST", INDEX, "_bulk", body=b"".join(bulk))
+        for item in (item["index"] for item in reply["items"] if "error" in item["index"]):
+            raise EngineError(f"the engine refused {item['_id']!r}: {describe(item['error'])!r}")
+        return len(bulk)
+
+    senders = ThreadPoolExecutor(SENDERS)
+    try:
+        with tqdm(total=len(actions), unit=" documents", disable=None, leave=False) as progress:
+            for count in senders.map(send, _bulks(actions)):
+                progress.update(count)
+    finally:
+        senders.shutdown(wait=False, cancel_futures=True)
+    call(sidecar, "POST", INDEX, "_refresh")
+
+
+def _bulks(actions: Sequence[bytes]) -> Iterator[list[bytes]]:
+    bulk: list[bytes] = []
+    size = 0
+    for action in actions:
+        if len(bulk) == BULK_DOCUMENTS or size > BULK_BYTES:
+            yield bulk
+            bulk, size = [], 0
+        bulk.append(action)
+        size += len(action)
+    yield bulk
