@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -63,8 +63,13 @@ class Faceter:
         services.metrics.queue_depth.labels("mining").set_function(lambda: self._queued)
 
     async def facets(self, search: Search, aggregation: Aggregation) -> Outcome:
-        """Never raises: whatever goes wrong here, the page must still come."""
-        services, options = self.services, aggregation.options
+        return await self.guarded(
+            aggregation.options, lambda: _Run(self, search, aggregation).outcome()
+        )
+
+    async def guarded(self, options: Options, work: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Never raises: whatever goes wrong in `work`, the page must still come."""
+        services = self.services
         slots = -(-options.window // HITS_PER_SLOT)
         if not services.config.facets:
             return _failed(Shortfall("disabled", "facets are switched off on this sidecar"))
@@ -75,7 +80,7 @@ class Faceter:
         self._slots += slots
         try:
             async with asyncio.timeout(options.timeout_seconds):
-                return await _Run(self, search, aggregation).outcome()
+                return await work()
         except TimeoutError:
             return _failed(Shortfall("timeout", f"no facets within timeout ({options.timeout})"))
         except Shortfall as shortfall:

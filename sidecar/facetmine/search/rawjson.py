@@ -9,7 +9,6 @@ from facetmine.server import jsontext
 
 Json = dict[str, Any]
 
-_ARRAY = msgspec.json.Decoder(list[Raw])
 
 # What a caller's JSON can raise when it is read.
 MALFORMED = (msgspec.MsgspecError, RecursionError, UnicodeDecodeError)
@@ -27,7 +26,7 @@ def opened(value: Any) -> Any:
         if first == b"{":
             return members(value)
         if first == b"[":
-            return _ARRAY.decode(value)
+            return jsontext.elements(value) or []
     return value
 
 

@@ -26,7 +26,7 @@ Work = Mapping[int, list[asyncio.Task[Outcome]]]  # By search, then by aggregati
 class Searcher:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._faceter = Faceter(services)
+        self.faceter = Faceter(services)
         self._render_timer = services.metrics.stage_seconds.labels("render")
         states = [(status, reason) for status in ("partial", "failed") for reason in REASONS]
         self._counters = {
@@ -56,6 +56,13 @@ class Searcher:
             if not await access.may_read_signatures(self._services, call, name):
                 return False
         return True
+
+    def count(self, outcome: Outcome) -> None:
+        """Record an outcome that a caller is given."""
+        self._counters[outcome.state].inc()
+        if outcome.result is not None:
+            self._services.metrics.window_hits.inc(outcome.result["window"])
+            self._services.metrics.other_hits.inc(outcome.result[OTHER]["doc_count"])
 
     async def _single(self, call: Call, search: Search) -> Reply:
         form = Format.of(call)
@@ -101,7 +108,7 @@ class Searcher:
 
         async def facets(search: Search, aggregation: Aggregation) -> Outcome:
             async with turns:
-                return await self._faceter.facets(search, aggregation)
+                return await self.faceter.facets(search, aggregation)
 
         work: Work = {
             place: [asyncio.create_task(facets(search, each)) for each in search.facets]
@@ -127,10 +134,7 @@ class Searcher:
 
     def _spliced(self, page: Json, search: Search, outcomes: list[Outcome], form: Format) -> Json:
         for outcome in outcomes:
-            self._counters[outcome.state].inc()
-            if outcome.result is not None:
-                self._services.metrics.window_hits.inc(outcome.result["window"])
-                self._services.metrics.other_hits.inc(outcome.result[OTHER]["doc_count"])
+            self.count(outcome)
         return splice(page, search, outcomes, form)
 
 

@@ -16,6 +16,7 @@ from facetmine.search.target import Hit, Target
 from facetmine.search.window import shortfalls_of
 from facetmine.server.catalog import Index, identity
 from facetmine.server.config import MEGABYTE
+from facetmine.server.messages import Call
 from facetmine.tree import hits_filter
 from facetmine_ingest.analysis.fields import content_of, field_values
 from facetmine_ingest.pool import Job, Missed, Pool
@@ -30,6 +31,10 @@ BATCH_BYTES = MEGABYTE // 2
 MEMORY_BYTES = 32 * MEGABYTE
 
 Key = tuple[bytes, int, int]  # The caller, the field's settings, and its text.
+
+
+def caller_key(call: Call) -> bytes:
+    return hashlib.blake2b(repr(identity(call)).encode(), digest_size=16).digest()
 
 
 class Memory:
@@ -73,9 +78,7 @@ class Completion:
 
     def __init__(self, target: Target, pool: Pool, memory: Memory, until: float) -> None:
         self._target, self._pool, self._memory, self._until = target, pool, memory, until
-        self._caller = hashlib.blake2b(
-            repr(identity(target.call)).encode(), digest_size=16
-        ).digest()
+        self._caller = caller_key(target.call)
         self.shortfalls: list[Shortfall] = []
         self.lacking = 0
         self._failed = 0
