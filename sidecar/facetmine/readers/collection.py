@@ -120,18 +120,18 @@ def _identify(documents: Sequence[Document], keep_index: bool) -> list[str]:
             document.pop("_index", None)
     stated = [(document.get("_index"), _stated_id(document)) for document in documents]
     taken = set(stated)
-    copies: Counter[tuple[str | None, str | None]] = Counter()
+    seen = set()
+    copies: Counter[str] = Counter()
     repeated = []
     for position, (document, (index, own)) in enumerate(zip(documents, stated, strict=True), 1):
         id = base = own or str(position)
-        if own is None or copies[index, own]:
+        if own is None or (index, own) in seen:
             while (index, id) in taken:
-                copies[index, base] += 1
-                id = f"{base}~{max(copies[index, base], 2)}"
+                copies[base] += 1
+                id = f"{base}~{copies[base] + 1}"
             taken.add((index, id))
             if own:
                 repeated.append(id)
-        else:
-            copies[index, own] = 1
+        seen.add((index, own))
         document["_id"] = id
     return repeated
