@@ -1,0 +1,37 @@
+"""A facet tree in the plugin's shape."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from facetmine.search.rawjson import Json
+from facetmine.tree import OTHER
+
+UNGROUPED = "Ungrouped documents"
+
+
+def clusters(result: Json, *, create_ungrouped: bool, with_indices: bool) -> list[Json]:
+    """`result` is the aggregation's. Ids are ambiguous across indices, hence `with_indices`."""
+    ids = count(1)
+
+    def cluster(bucket: Json) -> Json:
+        hits = bucket["hits"]
+        made = {
+            "id": next(ids),
+            "score": round(sum((hit["score"] for hit in hits), 0.0), 3),
+            "label": bucket["label"],
+            "phrases": [bucket["label"]],
+            "other_topics": bucket["key"] == OTHER,
+            "documents": [hit["_id"] for hit in hits],
+            "indices": [hit["_index"] for hit in hits] if with_indices else None,
+            "key": bucket["key"],
+            "filter": bucket.get("filter"),
+            "clusters": [cluster(child) for child in bucket.get("buckets", ())],
+        }
+        return {name: value for name, value in made.items() if value or name == "score"}
+
+    def buckets() -> Iterator[Json]:
+        yield from result["buckets"]
+        if create_ungrouped:
+            yield result[OTHER] | {"key": OTHER, "label": UNGROUPED}
+
+    return [cluster(bucket) for bucket in buckets()]
