@@ -2,16 +2,16 @@
 
 import re
 
-import aiohttp
 from aiohttp import web
 
 from facetmine.server import hiding
 from facetmine.server.config import MEGABYTE
+from facetmine.server.connection import Connection
 from facetmine.server.messages import Call, Reply
 from facetmine.server.services import Services
 from facetmine.server.upstream import end_to_end
 
-# A reply up to this size is sent whole, with its length. Cutting changes a longer one's unseen.
+# A reply up to this size is sent whole, with its length. A longer one goes in chunks.
 WHOLE_BYTES = MEGABYTE // 4
 
 _ACCEPTS_GZIP = re.compile(r"gzip(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))")
@@ -25,30 +25,37 @@ class Request(web.BaseRequest):
 
 async def relay(request: web.BaseRequest, call: Call, services: Services) -> web.StreamResponse:
     """Pass a request on, and its reply back as it arrives."""
-    upstream = services.upstream
-    async with await upstream.open(call) as answer:
-        length = answer.content_length
-        if call.method == "HEAD" or (length is not None and length <= WHOLE_BYTES):
-            reply = await upstream.read(call, answer)
-            if call.method == "HEAD" and length is not None:
-                reply.headers["Content-Length"] = str(length)
-            return await deliver(request, reply, services)
-
-        response = web.StreamResponse(status=answer.status, headers=end_to_end(answer.headers))
-        cutter = hiding.cutter(response.headers)
-        if cutter is hiding.UNCUT:
-            response.content_length = length
-        await _begin(request, response, services)
+    with await services.upstream.open(call) as answer:
+        length = answer.headers.get("Content-Length")
         try:
-            while chunk := await answer.content.readany():
-                await response.write(cutter.feed(chunk))
-        except (aiohttp.ClientPayloadError, aiohttp.ServerConnectionError) as error:
-            upstream.broken(call, error)
+            start = await answer.read_until(WHOLE_BYTES)
+        except OSError as error:
+            raise services.upstream.broken(call, error) from None
+        reply = Reply(answer.status, end_to_end(answer.headers), start)
+        if not answer.complete:
+            return await _stream(request, call, reply, answer, services)
+    if call.method == "HEAD" and length is not None:
+        reply.headers["Content-Length"] = length
+    return await deliver(request, reply, services)
+
+
+async def _stream(
+    request: web.BaseRequest, call: Call, start: Reply, rest: Connection, services: Services
+) -> web.StreamResponse:
+    response = web.StreamResponse(status=start.status, headers=start.headers)
+    cutter, chunk = hiding.cutter(start.headers), start.body
+    await _begin(request, response, services)
+    while chunk:
+        await response.write(cutter.feed(chunk))
+        try:
+            chunk = await rest.read_some()
+        except OSError as error:
+            services.upstream.broken(call, error)
             if request.transport:  # The client must see a broken reply, not a short one.
                 request.transport.abort()
             return response
-        await response.write_eof(cutter.finish())
-        return response
+    await response.write_eof(cutter.finish())
+    return response
 
 
 async def deliver(

@@ -31,6 +31,8 @@ _MEMBER = re.compile(
     rb'%s(?:"|\.%s)\s*+:\s*+(?:%s|%s|%s)(\s*+(?:,\s*+(?=")|(?=\})))'
     % (_OPENING, _KEY_REST, _SLOTS, _LIST, _VALUE)
 )
+_USUAL = re.compile(rb',%s":\{"[\w%%-]++":"%s' % (_OPENING, _START))
+_CLOSING = re.compile(rb'[A-Za-z0-9+/=]"\}')
 
 
 class Cutter:
@@ -62,6 +64,10 @@ class JsonCutter(Cutter):
         view, kept, done = memoryview(data), [], 0
         undecided = len(data) - len(_OPENING) + 1
         while (at := data.find(_OPENING, done)) >= 0:
+            if at > done and (end := _usual_end(data, at)):
+                kept.append(view[done : at - 1])
+                done = end
+                continue
             lead = _before_space(data, at, done)
             # With nothing before it, it follows a first member that was just cut.
             mark = data[lead : lead + 1] if at > done else b"{"
@@ -81,6 +87,18 @@ class JsonCutter(Cutter):
         end = _before_space(data, undecided, done) if more else len(data)
         self._held = data[end:]
         return b"".join((*kept, view[done:end])) if kept else data[:end]
+
+
+def _usual_end(data: bytes, at: int) -> int:
+    """The end of signatures as the sidecar wrote them, found without a step for each byte; or 0.
+
+    With no escapes about, a quote after a letter closes a string, so the brace after it is real.
+    """
+    if (start := _USUAL.match(data, at - 1)) and (end := data.find(b"}", at)) > 0:
+        inside = start.end(), end
+        if _CLOSING.match(data, end - 2) and data.find(b"\\", *inside) == data.find(b"{", *inside):
+            return end + 1
+    return 0
 
 
 def _before_space(data: bytes, at: int, floor: int) -> int:

@@ -50,7 +50,7 @@ class Services:
 
     async def close(self) -> None:
         await self.pool.close()
-        await self.upstream.close()
+        self.upstream.close()
         self.mining.shutdown(wait=False, cancel_futures=True)
 
 

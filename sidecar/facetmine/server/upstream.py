@@ -1,16 +1,19 @@
 """Requests to the engine's nodes. Nothing that may have changed data is ever sent twice."""
 
-import io
+import asyncio
 import logging
+import math
+import ssl
 import time
+from collections import deque
 from dataclasses import dataclass
 
-import aiohttp
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
 from facetmine.server import tls
-from facetmine.server.config import MEGABYTE, Config
+from facetmine.server.config import Config
+from facetmine.server.connection import Connection
 from facetmine.server.messages import Call, Refusal, Reply
 from facetmine.server.metrics import Metrics
 from facetmine.server.routes import is_read
@@ -18,94 +21,113 @@ from facetmine.server.routes import is_read
 log = logging.getLogger(__name__)
 
 REST_SECONDS = 5.0  # How long a lost node is tried only when no other answers.
+IDLE_SECONDS = 15.0  # Well below the time after which load balancers drop a connection.
 
-_HOP_BY_HOP = (
-    *("Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "TE", "Trailer"),
-    *("Transfer-Encoding", "Upgrade", "Host", "Expect", "Content-Length", "Accept-Encoding"),
+_HOP_BY_HOP = frozenset(
+    {"connection", "keep-alive", "proxy-connection", "proxy-authorization", "te", "trailer"}
+    | {"transfer-encoding", "upgrade", "host", "expect", "content-length", "accept-encoding"}
 )
 
 
 def end_to_end(headers: MultiMapping[str]) -> CIMultiDict[str]:
-    """The headers that cross a proxy."""
-    kept = CIMultiDict(headers)
-    for name in _HOP_BY_HOP:
-        kept.popall(name, None)
-    return kept
+    """The headers that cross a proxy. Without Accept-Encoding the engine answers much sooner."""
+    return CIMultiDict([item for item in headers.items() if item[0].lower() not in _HOP_BY_HOP])
 
 
 class UpstreamError(Refusal):
     """The engine gave no reply."""
 
 
-@dataclass(slots=True)
 class _Node:
-    url: URL
-    prefix: str
-    lost_at: float | None = None
+    def __init__(self, url: str) -> None:
+        self.url = URL(url)
+        self.lost_at: float | None = None
+        self.idle: deque[Connection] = deque()  # The most recently used is last.
+        self._prefix = self.url.raw_path.rstrip("/")
+        self._host = self.url.host_port_subcomponent
+
+    def head(self, call: Call) -> bytes:
+        target = (
+            f"{self._prefix}{call.path}?{call.query}" if call.query else self._prefix + call.path
+        )
+        lines = [f"{call.method} {target} HTTP/1.1", f"Host: {self._host}"]
+        lines += map(": ".join, call.headers.items())
+        if call.body or call.method in ("POST", "PUT"):
+            lines.append(f"Content-Length: {len(call.body)}")
+        head = "\r\n".join(lines)
+        if not head.count("\n") == head.count("\r") == len(lines) - 1 or " " in target:
+            raise Refusal(400, "illegal_argument_exception", "a line break in a header or URL")
+        return (head + "\r\n\r\n").encode(errors="surrogateescape")
+
+    def spare(self) -> Connection | None:
+        expired = time.monotonic() - IDLE_SECONDS
+        while self.idle and self.idle[0].idle_since < expired:
+            self.idle.popleft().close()
+        while self.idle:
+            if (connection := self.idle.pop()).is_spare:
+                return connection
+        return None
+
+
+@dataclass(slots=True)
+class Exchange:
+    """A reply that has begun. Leaving its `with` block early hangs up on the engine."""
+
+    connection: Connection
+    node: _Node
+
+    def __enter__(self) -> Connection:
+        return self.connection
+
+    def __exit__(self, *_: object) -> None:
+        if self.connection.is_spare:
+            self.connection.idle_since = time.monotonic()
+            self.node.idle.append(self.connection)
+        else:
+            self.connection.close()
 
 
 class Upstream:
     def __init__(self, config: Config, metrics: Metrics) -> None:
+        self._config = config
         self._metrics = metrics
-        self._nodes = [_Node(url, url.raw_path.rstrip("/")) for url in map(URL, config.upstream)]
+        self._nodes = [_Node(url) for url in config.upstream]
         self._turn = 0
         secure = any(node.url.scheme == "https" for node in self._nodes)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, ssl=tls.upstream_context(config) if secure else True
-            ),
-            timeout=aiohttp.ClientTimeout(
-                sock_connect=config.connect_timeout, sock_read=config.upstream_timeout
-            ),
-            cookie_jar=aiohttp.DummyCookieJar(),  # A jar would hand one user's session to the next.
-            # Without Accept-Encoding the engine does not compress, which is several times faster.
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-            read_bufsize=MEGABYTE // 4,
-            max_field_size=MEGABYTE // 16,
-        )
-        # aiohttp resends a PUT or DELETE whose connection breaks, and `PUT /_bulk` is valid.
-        self._session._retry_connection = False
+        self._context = tls.upstream_context(config) if secure else None
         metrics.upstream_nodes_up.set_function(
             lambda: sum(node.lost_at is None for node in self._nodes)
         )
 
-    async def close(self) -> None:
-        await self._session.close()
+    def close(self) -> None:
+        for node in self._nodes:
+            while node.idle:
+                node.idle.pop().close()
 
     async def send(self, call: Call) -> Reply:
         """The engine's whole reply, whatever its status. Raises `UpstreamError` if none comes."""
-        async with await self.open(call) as response:
-            return await self.read(call, response)
+        with await self.open(call) as answer:
+            try:
+                body = await answer.read_until(math.inf)
+            except OSError as error:
+                raise self.broken(call, error) from None
+            return Reply(answer.status, end_to_end(answer.headers), body)
 
-    async def read(self, call: Call, response: aiohttp.ClientResponse) -> Reply:
-        try:
-            return Reply(response.status, end_to_end(response.headers), await response.read())
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise self.broken(call, error) from None
-
-    async def open(self, call: Call) -> aiohttp.ClientResponse:
-        """The start of the reply. The caller reads and releases it."""
+    async def open(self, call: Call) -> Exchange:
         failure = None
         for node in self._candidates():
-            url = URL.build(
-                scheme=node.url.scheme,
-                authority=node.url.raw_authority,
-                path=node.prefix + call.path,
-                query_string=call.query,
-                encoded=True,  # Or the id `%2E%2E` would climb to its index.
-            )
-            started = time.perf_counter()
+            head, started = node.head(call), time.perf_counter()
             try:
-                response = await self._session.request(
-                    call.method,
-                    url,
-                    headers=call.headers,
-                    data=_payload(call.body),
-                    allow_redirects=False,
-                )
-            except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+                connection = node.spare() or await self._connect(node)
+            except OSError as error:
                 failure = self._unreachable(node, error)
-            except (aiohttp.ClientError, TimeoutError) as error:
+                continue
+            try:
+                await connection.request(head, call.body, wants_body=call.method != "HEAD")
+            except BaseException as error:
+                connection.close()
+                if not isinstance(error, OSError):
+                    raise
                 failure = self.broken(call, error)
                 if isinstance(error, TimeoutError):
                     node.lost_at = time.monotonic()
@@ -114,9 +136,19 @@ class Upstream:
             else:
                 self._metrics.upstream_seconds.observe(time.perf_counter() - started)
                 node.lost_at = None
-                return response
+                return Exchange(connection, node)
         assert failure is not None
         raise failure
+
+    async def _connect(self, node: _Node) -> Connection:
+        async with asyncio.timeout(self._config.connect_timeout):
+            _, connection = await asyncio.get_running_loop().create_connection(
+                lambda: Connection(self._config.upstream_timeout),
+                node.url.raw_host or "",
+                node.url.port or 0,
+                ssl=self._context if node.url.scheme == "https" else None,
+            )
+        return connection
 
     def broken(self, call: Call, error: Exception) -> UpstreamError:
         """The error for a request that the engine may have received."""
@@ -131,10 +163,10 @@ class Upstream:
         return UpstreamError(424, "facetmine_outcome_unknown", reason)
 
     def _unreachable(self, node: _Node, error: Exception) -> UpstreamError:
-        insecure = isinstance(error, aiohttp.ClientSSLError)
+        insecure = isinstance(error, ssl.SSLError)
         self._metrics.upstream_errors.labels("tls" if insecure else "connect").inc()
         if node.lost_at is None:
-            log.warning("cannot reach %s: %s", node.url, error)
+            log.warning("cannot reach %s: %s", node.url, str(error) or "no answer in time")
         node.lost_at = time.monotonic()
         what = "the TLS handshake with the engine failed" if insecure else "cannot reach the engine"
         return UpstreamError(503, "facetmine_engine_unreachable", f"{what}; nothing was sent")
@@ -150,8 +182,3 @@ class Upstream:
             nodes[turn:] + nodes[:turn],
             key=lambda node: node.lost_at is not None and node.lost_at > rested,
         )
-
-
-def _payload(body: bytes) -> bytes | io.BytesIO | None:
-    """A large body goes in pieces, so that it is not copied whole into the socket's buffer."""
-    return io.BytesIO(body) if len(body) > MEGABYTE else body or None
