@@ -81,9 +81,9 @@ def _engine_name(client: OpenSearch) -> str:
     try:
         version = call(client, "GET").get("version", {})
     except Refusal as refusal:
-        if refusal.status != 403:
+        if refusal.status not in (403, 405):
             raise
-        return "the engine accepts the login"
+        return "the engine answers, and does not tell its version"
     name = "OpenSearch" if version.get("distribution") == "opensearch" else "Elasticsearch"
     return f"{name} {version.get('number', 'of an unknown version')}"
 

@@ -1,5 +1,6 @@
 """How the commands reach an engine. They use only calls that Elasticsearch 8 has too."""
 
+import base64
 import json
 import ssl
 from collections.abc import Iterable, Mapping
@@ -45,10 +46,12 @@ def connect(
 ) -> OpenSearch:
     """A client for one URL, or for several nodes with commas between. TLS is verified."""
     urls = [url.strip() for url in upstream.split(",")]
+    login = f"ApiKey {api_key}" if api_key else None
+    if user:  # The library would encode it as Latin-1, and the engines read UTF-8.
+        login = "Basic " + base64.b64encode(f"{user}:{password or ''}".encode()).decode()
     return OpenSearch(
         [_host(url, tls) for url in urls],
-        http_auth=(user, password or "") if user else None,
-        headers={"authorization": f"ApiKey {api_key}"} if api_key else None,
+        headers={"authorization": login} if login else None,
         timeout=TIMEOUT_SECONDS,
         pool_maxsize=_CONNECTIONS,
     )

@@ -6,11 +6,13 @@ import logging
 import math
 import time
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from opensearchpy import OpenSearch
 
 from facetmine_ingest import models
 from facetmine_ingest.analysis.fields import content_of, stale_fields
+from facetmine_ingest.analysis.languages import describe, require_language
 from facetmine_ingest.backfill.options import Options
 from facetmine_ingest.backfill.pacing import Pacer
 from facetmine_ingest.backfill.progress import Progress
@@ -93,8 +95,9 @@ class Batches:
         if target.settings is None or not documents:
             return [Write(document, None) for document in documents]
         async with self._starting:  # At first need: a follower of a signed index loads no model.
+            await asyncio.to_thread(_require_models, target.settings)
             if self._pool is None:
-                self._pool = Pool(self._options.workers, [target.settings.language])
+                self._pool = Pool(self._options.workers, languages=())
                 await self._pool.start()
         jobs = [Job(target.settings, document.source) for document in documents]
         async with self._signing:
@@ -145,6 +148,16 @@ class Batches:
     def _remember(self, target: Target, listed: Listed) -> None:
         if len(self._handled) < REMEMBERED:  # Past that, a later pass reads them once more.
             self._handled.add(hash((target.identity, listed)))
+
+
+@cache
+def _require_models(settings: IndexSettings) -> None:
+    """Here, a model that cannot be had is one clear error. In a worker it fails each document."""
+    language = require_language(settings.language)
+    if describe(language).model:
+        models.spacy_model(language)
+    if language == "en" and settings.embedding and not settings.vector_field:
+        models.sentence_model()
 
 
 def _is_due(settings: IndexSettings | None, document: Document, forced: bool) -> bool:

@@ -53,7 +53,7 @@ class Backfill:
         self._filters = [options.query] if options.query else []
         self._pacer = Pacer(client, options, self.progress)
         self._batches = Batches(client, options, self.progress, self._pacer)
-        self._cursors: dict[object, dict[int, int]] = {}  # By target, then by shard.
+        self._cursors: dict[tuple[object, ...], dict[int, int]] = {}  # By target, then by shard.
 
     async def run(self) -> None:
         """Cancelling it is safe at any point."""

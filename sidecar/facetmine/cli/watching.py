@@ -70,7 +70,8 @@ async def _log(progress: Progress) -> None:
     while progress.phase == phase:
         if (elapsed := time.monotonic() - started) >= due:
             total = max(progress.total, progress.done)
-            line = tqdm.format_meter(progress.done, total, elapsed, 0, phase, unit=" docs")
+            timed = elapsed if due else 0  # The first line has no rate yet.
+            line = tqdm.format_meter(progress.done, total, timed, 0, phase, unit=" docs")
             print(line, file=sys.stderr, flush=True)
             due += LOG_SECONDS
         await asyncio.sleep(DRAW_SECONDS)
