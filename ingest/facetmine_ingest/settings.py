@@ -30,13 +30,30 @@ class LabelRules(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
 
 class IndexSettings(LabelRules, frozen=True, kw_only=True, omit_defaults=True):
-    fields: Annotated[tuple[Field, ...], Meta(min_length=1, max_length=16)]
-    title: Field | None = None  # By default, the field named "title".
-    tags: Field | None = None
-    language: str = "en"
-    language_field: Field | None = None
-    embedding: Literal["minilm"] | None = "minilm"
-    vector_field: Field | None = None  # The index's own vectors, in place of `embedding`.
+    fields: Annotated[
+        tuple[Field, ...], Meta(min_length=1, max_length=16, description="The text fields to mine.")
+    ]
+    title: Annotated[
+        Field | None, Meta(description="The field of titles. By default, the one named `title`.")
+    ] = None
+    tags: Annotated[
+        Field | None, Meta(description="A field of authors' tags, which are preferred as labels.")
+    ] = None
+    language: Annotated[str, Meta(description="The documents' language, as a code or a name.")] = (
+        "en"
+    )
+    language_field: Annotated[
+        Field | None, Meta(description="A field that names each document's own language.")
+    ] = None
+    embedding: Annotated[
+        Literal["minilm"] | None,
+        Meta(
+            description="The sentence vector. Without it, signing is faster and facets are worse."
+        ),
+    ] = "minilm"
+    vector_field: Annotated[
+        Field | None, Meta(description="A field of the index's own vectors, used in its place.")
+    ] = None
 
     def roles(self) -> dict[str, Role]:
         """Every field that gets a signature."""

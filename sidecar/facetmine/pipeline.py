@@ -51,14 +51,18 @@ def _stages(options: Options) -> tuple[Algorithm, Miner, Ranker]:
     )
 
 
+def prepare(hits: Sequence[Analyzed], options: Options) -> Job:
+    language = main_language(hits)
+    window = read_window(hits, aliases(options, language))
+    return Job(window, options, mark_features(window, options, language), language)
+
+
 def mine(hits: Sequence[Analyzed], options: Options) -> Tree:
     """The facets of these hits, which are in rank order. An unsigned hit goes to `other`."""
     algorithm, miner, ranker = _stages(options)
-    language = main_language(hits)
-    window = read_window(hits, aliases(options, language))
-    if not window.rows:
+    job = prepare(hits, options)
+    if not job.window.rows:
         return Tree(hits, options, [], list(range(len(hits))))
-    job = Job(window, options, mark_features(window, options, language), language)
     top = algorithm(job, miner)
     if not top:
         return Tree(hits, options, [], list(range(len(hits))), Mined(job, [], None))
@@ -120,9 +124,6 @@ def warm_up() -> None:
     """Compile every kernel, or load it from the disk cache, so that no search has to wait."""
     hits = practice_hits()
     mine(hits, Options(boost_labels=("river",))).to_dict()
-    try:
-        for algorithm in ALGORITHMS:
-            for labeler in LABELERS:
-                mine(hits, Options(algorithm=algorithm, labeler=labeler, explain=True)).to_dict()
-    except ModuleNotFoundError:
-        pass
+    for algorithm in ALGORITHMS:
+        for labeler in LABELERS:
+            mine(hits, Options(algorithm=algorithm, labeler=labeler, explain=True)).to_dict()

@@ -1,6 +1,5 @@
 """The bulk parser, fuzzed alone and against the engine's own."""
 
-
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from multidict import CIMultiDict

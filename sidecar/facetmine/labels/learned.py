@@ -1,25 +1,69 @@
-"""The default labeller."""
+"""The default labeller: a learned combination of the evidence, which the thesis left as future work.
+
+`scripts/train_defaults.py` fits it.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from facetmine.compiled import Doubles, Floats, Ints, kernel
+from facetmine.labels.evidence import add_meaning, counted_signs, tally_features
+from facetmine.labels.lexicon import lexicon, nouns_of
 from facetmine.labels.ranking import KEYWORDS, Ranking
 from facetmine.mining.hierarchy import Group, Hierarchy
 from facetmine.mining.job import Job
-from facetmine.mining.window import WHOLE
+from facetmine.trained import trained
+
+
+def evidence_kind(job: Job) -> str:
+    """The lexicon is English, and its vectors are comparable with the sentence model's alone."""
+    if job.language != "en":
+        return "counts"
+    return "vectors" if job.window.has_sentence_vectors else "words"
+
+
+def candidates(job: Job, hierarchy: Hierarchy) -> tuple[Ints, Floats]:
+    """Each facet's shortlist of features, and the signs of each."""
+    window, marks, nouns, kind = job.window, job.marks, nouns_of(job), evidence_kind(job)
+    shared, tallies = tally_features(window, hierarchy, marks)
+    shortlists, signs = counted_signs(
+        window, hierarchy, marks, shared, tallies, nouns, lexicon().traits
+    )
+    if kind != "counts":
+        vectors = window.vectors if kind == "vectors" else window.vectors[:0]
+        add_meaning(shortlists, signs, hierarchy, window.parts, marks, vectors, nouns, lexicon())
+    return shortlists, signs
 
 
 def rank_learned(job: Job, groups: Sequence[Group], hierarchy: Hierarchy) -> Ranking:
-    window = job.window
-    rows = np.repeat(np.arange(window.rows), np.diff(window.starts))
-    usable = np.zeros(len(window.keys), bool)
-    usable[window.features[window.evidence & WHOLE > 0]] = True
-    features = np.full((len(groups), KEYWORDS), -1, np.int32)
-    scores = np.zeros(features.shape, np.float32)
-    for facet, group in enumerate(groups):
-        inside = np.bincount(window.features[np.isin(rows, group.rows)], minlength=len(usable))
-        score = inside**2 / (window.df + 1) * usable * (job.marks & 3 == 0)
-        best = np.argsort(-score, kind="stable")[: min(KEYWORDS, np.count_nonzero(score))]
-        features[facet, : len(best)], scores[facet, : len(best)] = best, score[best]
-    return Ranking(features, scores)
+    weights = trained().labelling[evidence_kind(job)]
+    return Ranking(*_rank(*candidates(job, hierarchy), weights))
+
+
+@kernel
+def _rank(shortlists: Ints, signs: Floats, weights: Doubles) -> tuple[Ints, Floats]:
+    """A score is the chance that the model gives a candidate of being the best."""
+    features = np.full((len(shortlists), KEYWORDS + 1), -1, np.int32)
+    scores = np.zeros((len(shortlists), KEYWORDS + 1), np.float32)
+    for facet, shortlist in enumerate(shortlists):
+        total = 0.0
+        for index, feature in enumerate(shortlist):
+            if feature < 0:
+                break
+            merit = 0.0
+            for sign in range(len(weights)):
+                merit += weights[sign] * signs[facet, index, sign]
+            odds = np.exp(merit)
+            total += odds
+            at = min(index, KEYWORDS)
+            while at and scores[facet, at - 1] < odds:
+                features[facet, at], scores[facet, at] = (
+                    features[facet, at - 1],
+                    scores[facet, at - 1],
+                )
+                at -= 1
+            features[facet, at], scores[facet, at] = feature, odds
+        for at in range(KEYWORDS if total else 0):
+            scores[facet, at] /= total
+    return features[:, :KEYWORDS].copy(), scores[:, :KEYWORDS].copy()

@@ -10,7 +10,7 @@ from facetmine.mining.job import ASKED, BOOSTED, STOPPED
 from facetmine.mining.window import KEY_MASK, KEY_MULTIPLIER, Window, phrase_key
 from facetmine.options import Options
 from facetmine_ingest.signature import MAX_WORDS
-from facetmine_ingest.words import word_keys
+from facetmine_ingest.words import query_keys, word_keys
 
 Synonyms = tuple[tuple[str, ...], ...]
 
@@ -63,7 +63,7 @@ def _rule_keys(
 
 
 def mark_features(window: Window, options: Options, language: str) -> Bytes:
-    query = ((word,) for word in word_keys(options.query_hint or "", language))
+    query = ((word,) for word in query_keys(options.query_hint or "", language))
     asked = _keys(query, _meanings(options.synonyms, language))
     rules = _rule_keys(options.stop_labels, options.boost_labels, options.synonyms, language)
     return _mark(window.keys, window.parts, asked, *rules)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facetmine.compiled import Bytes, Floats, Ints, Shorts, inlined, kernel
+from facetmine.compiled import Bytes, Floats, Ints, Mask, Shorts, inlined, kernel
 from facetmine.mining.job import ASKED
 from facetmine.mining.window import TITLE, VECTOR_LENGTH, Window
 
@@ -14,6 +14,16 @@ SAMPLE = 500
 
 ONE = 1 << 12  # A cosine of 1.
 _PRODUCT_BITS = 12  # Takes a product of two unit lengths down to ONE.
+
+
+# Hits whose words are this alike are copies of one text. Only the first few of them are mined, so
+# that they can still make a facet but do not fill each other's neighbour lists.
+_COPY = int(0.65 * ONE)
+_COPIES_MINED = 3
+
+VECTORS, WORDS = range(2)  # The two views of a hit.
+WORD_WEIGHT = 2.5  # Of a TF-IDF cosine against a vector cosine, which is several times larger.
+_WORDS_FOR_VECTOR = 4  # Where a hit has no vector, this many times the TF-IDF cosine stands in.
 
 
 class Profiles(NamedTuple):
@@ -72,17 +82,22 @@ def profile_rows(window: Window, marks: Bytes) -> Profiles:
     return Profiles(starts, columns[:size], weights[:size], column_starts[: width + 1])
 
 
-@kernel
-def word_cosines(profiles: Profiles) -> Shorts:
+class Cosines(NamedTuple):
+    """Between sampled rows, with a zero diagonal."""
+
+    views: Shorts  # A matrix for VECTORS and one for WORDS.
+    mined: Mask  # By row, sampled or not: whether it is a node of the graph.
+
+
+@inlined
+def _word_cosines(profiles: Profiles, cosines: Shorts) -> None:
     starts, columns, weights, column_starts = profiles
-    sample = min(len(starts) - 1, SAMPLE)
-    cosines = np.zeros((sample, sample), np.int16)
     filled = column_starts.copy()
     earlier = np.empty((column_starts[-1], 2), np.uint16)
-    products = np.zeros(sample, np.uint32)
-    for row in range(sample):
-        for entry in range(starts[row], starts[row + 1]):
-            column, weight = columns[entry], np.uint32(weights[entry])
+    products = np.zeros(len(cosines), np.uint32)
+    for row in range(len(cosines)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column, weight = np.uint64(columns[entry]), np.uint32(weights[entry])
             end = np.uint64(filled[column])
             for at in range(np.uint64(column_starts[column]), end):
                 products[earlier[at, 0]] += weight * earlier[at, 1]
@@ -91,17 +106,82 @@ def word_cosines(profiles: Profiles) -> Shorts:
         for other in range(row):
             cosines[row, other] = cosines[other, row] = products[other] >> _PRODUCT_BITS
             products[other] = 0
-    return cosines
+
+
+@inlined
+def _vector_cosines(vectors: Shorts, cosines: Shorts) -> None:
+    """Four rows at a time, so that each load serves four products."""
+    last = len(cosines) - 1
+    for a in range(0, len(cosines), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for other in range(d):
+            sum_a = sum_b = sum_c = sum_d = np.int32(0)
+            for at in range(vectors.shape[1]):
+                value = np.int32(vectors[other, at])
+                sum_a = np.int32(sum_a + value * np.int32(vectors[a, at]))
+                sum_b = np.int32(sum_b + value * np.int32(vectors[b, at]))
+                sum_c = np.int32(sum_c + value * np.int32(vectors[c, at]))
+                sum_d = np.int32(sum_d + value * np.int32(vectors[d, at]))
+            cosines[a, other] = cosines[other, a] = sum_a >> _PRODUCT_BITS
+            cosines[b, other] = cosines[other, b] = sum_b >> _PRODUCT_BITS
+            cosines[c, other] = cosines[other, c] = sum_c >> _PRODUCT_BITS
+            cosines[d, other] = cosines[other, d] = sum_d >> _PRODUCT_BITS
 
 
 @kernel
-def vector_cosines(vectors: Shorts) -> Shorts:
+def compare_rows(profiles: Profiles, vectors: Shorts) -> Cosines:
     sample = min(len(vectors), SAMPLE)
-    cosines = np.zeros((sample, sample), np.int16)
+    views = np.zeros((2, sample, sample), np.int16)
+    _vector_cosines(vectors, views[VECTORS])
+    _word_cosines(profiles, views[WORDS])
+    mined = np.zeros(len(vectors), np.bool_)
     for row in range(sample):
+        if not vectors[row].any():
+            for other in range(sample):
+                stand_in = _WORDS_FOR_VECTOR * views[WORDS, row, other]
+                views[VECTORS, row, other] = views[VECTORS, other, row] = stand_in
+        views[VECTORS, row, row] = 0
+        copies = 0
         for other in range(row):
-            total = np.int32(0)
-            for d in range(vectors.shape[1]):
-                total = np.int32(total + np.int32(vectors[row, d]) * np.int32(vectors[other, d]))
-            cosines[row, other] = cosines[other, row] = total >> _PRODUCT_BITS
-    return cosines
+            copies += mined[other] & (views[WORDS, row, other] > _COPY)
+        mined[row] = copies < _COPIES_MINED
+    return Cosines(views, mined)
+
+
+@kernel
+def pulls_past_sample(
+    profiles: Profiles, vectors: Shorts, nodes: Ints, groups: Ints, count: int, rows: Ints
+) -> Floats:
+    """By view, group and unsampled row: the row's summed cosines with the group's nodes."""
+    starts, columns, weights, column_starts = profiles
+    words = np.zeros((count, len(column_starts)), np.int32)
+    sums = np.zeros((count, vectors.shape[1]), np.int32)
+    sizes = np.zeros(count, np.int32)
+    for index, row in enumerate(nodes):
+        group = groups[index]
+        if group >= 0:
+            sizes[group] += 1
+            for entry in range(starts[row], starts[row + 1]):
+                words[group, columns[entry]] += weights[entry]
+            for at in range(vectors.shape[1]):
+                sums[group, at] += vectors[row, at]
+    means = np.empty((count, vectors.shape[1]), np.int16)
+    for group in range(count):
+        share = np.float32(1 / max(sizes[group], 1))
+        for at in range(vectors.shape[1]):
+            means[group, at] = np.int32(np.float32(sums[group, at]) * share)
+
+    pulls = np.empty((2, count, len(rows)), np.float32)
+    for index, row in enumerate(rows):
+        has_vector = vectors[row].any()
+        for group in range(count):
+            near = np.int32(0)
+            for at in range(vectors.shape[1]):
+                near = np.int32(near + np.int32(vectors[row, at]) * np.int32(means[group, at]))
+            shared = 0
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                shared += words[group, np.uint64(columns[entry])] * weights[entry]
+            alike = sizes[group] * near if has_vector else _WORDS_FOR_VECTOR * shared
+            pulls[VECTORS, group, index] = (alike >> _PRODUCT_BITS) / ONE
+            pulls[WORDS, group, index] = (shared >> _PRODUCT_BITS) / ONE
+    return pulls

@@ -38,6 +38,7 @@ VECTOR_LENGTH = 4096  # Of a row's vector, so a dot product has 24 bits.
 _BODY, _TITLE, _TAGS, _VECTOR = map(int, Role)
 KEY_MULTIPLIER = 0x5851F42D4C957F2D
 KEY_MASK = (1 << 63) - 1
+_SENTENCE_SPACE = 384 | int.from_bytes(b"en", "little") << 20  # See `_space`.
 
 
 class Window(NamedTuple):
@@ -62,6 +63,7 @@ class Window(NamedTuple):
     surfaces: Ints  # Two columns: where its text starts and ends in `data`.
 
     vectors: Shorts  # By row. Zero if it has none in the space that most rows share.
+    has_sentence_vectors: bool  # Whether that space is the English sentence model's.
 
     @property
     def rows(self) -> int:
@@ -86,8 +88,8 @@ def read_window(hits: Sequence[Analyzed], aliases: Longs) -> Window:
     data = np.frombuffer(b"".join(blobs), np.uint8)
     sections, positions = _find_sections(data, np.fromiter(map(len, blobs), np.int64, len(blobs)))
     features = _read_features(data, sections, len(positions), aliases)
-    vectors = _read_vectors(data, sections, len(positions))
-    return Window(data, sections, positions, *features, vectors)
+    vectors, space = _read_vectors(data, sections, len(positions))
+    return Window(data, sections, positions, *features, vectors, space == _SENTENCE_SPACE)
 
 
 @inlined
@@ -291,7 +293,7 @@ def _space(line: Ints) -> int:
 
 
 @kernel
-def _read_vectors(data: Bytes, sections: Ints, rows: int) -> Shorts:
+def _read_vectors(data: Bytes, sections: Ints, rows: int) -> tuple[Shorts, int]:
     space = votes = 0  # Boyer and Moore's majority vote.
     for line in sections:
         if _space(line):
@@ -325,4 +327,4 @@ def _read_vectors(data: Bytes, sections: Ints, rows: int) -> Shorts:
             for d in range(dimensions):
                 vector[d] = np.int32(np.float32(total[d]) * scale)
             total[:] = 0
-    return vectors
+    return vectors, space

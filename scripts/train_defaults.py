@@ -1,0 +1,191 @@
+"""Fit the default algorithm's merging model and the default labeller to labelled result sets.
+
+    python scripts/train_defaults.py SUITE.json.gz ...
+
+A suite is {"language": "en", "documents": {id: {"title", "text", "classes": [coarse, ..., fine]}},
+"results": [{"query", "hits": [id, ...]}]}. To check a fit, leave a suite out and score on that one.
+"""
+
+import argparse
+import gzip
+import json
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import facetmine
+from facetmine.compiled import Doubles
+from facetmine.labels import evidence
+from facetmine.labels.learned import candidates
+from facetmine.mining import merging
+from facetmine.mining.hierarchy import flatten
+from facetmine.mining.hits import HitMining, mine_hits
+from facetmine.mining.job import Job
+from facetmine.mining.louvain import louvain
+from facetmine.options import Options
+from facetmine.pipeline import prepare
+from facetmine.trained import trained
+from facetmine_ingest.signature import decode
+from facetmine_ingest.stored import Analyzed
+from facetmine_ingest.words import word_keys
+
+WEIGHTS = Path(__file__).parents[1] / "sidecar/facetmine/trained.json"
+DRAWS = 90  # Result sets drawn from each suite, so that all suites weigh alike.
+
+Classes = tuple[str, ...]
+Examples = list[tuple[Doubles, Doubles, Doubles]]  # Signs, what is right, and how much it matters.
+
+
+@dataclass
+class Suite:
+    hits: dict[str, Analyzed]
+    classes: dict[str, Classes]
+    results: list[tuple[str, list[str]]]
+
+    def without_vectors(self) -> "Suite":
+        def bare(hit: Analyzed) -> Analyzed:
+            stored = hit.signatures.items()
+            return Analyzed(hit.id, {f: replace(decode(s), vector=b"").encode() for f, s in stored})
+
+        return replace(self, hits={key: bare(hit) for key, hit in self.hits.items()})
+
+    def draws(self) -> Iterator[tuple[Job, list[Classes]]]:
+        """Parts of its result sets where queries or subclasses shape those, else new mixes."""
+        chance = random.Random(0)
+        by_class = defaultdict(list)
+        for key, classes in self.classes.items():
+            by_class[classes].append(key)
+        shaped = any(query for query, _ in self.results) or max(map(len, by_class)) > 1
+        for draw in range(DRAWS):
+            query, keys = self.results[draw % len(self.results)]
+            if shaped:
+                keys = chance.sample(keys, int(len(keys) * chance.uniform(0.55, 0.95)))
+            else:
+                groups = chance.sample(list(by_class.values()), chance.randint(2, 7))
+                sizes = [min(len(group), chance.choice([6, 12, 25, 25, 50])) for group in groups]
+                keys = [key for group in map(chance.sample, groups, sizes) for key in group]
+            job = prepare([self.hits[key] for key in keys], Options(query_hint=query))
+            yield job, [self.classes[keys[position]] for position in job.window.positions]
+
+
+def read_suite(path: Path) -> Suite:
+    saved = json.loads(gzip.decompress(path.read_bytes()))
+    documents = [{"_id": key, **document} for key, document in saved["documents"].items()]
+    analyzed = facetmine.analyze(documents, fields=["title", "text"], language=saved["language"])
+    return Suite(
+        {hit.id: hit for hit in analyzed},
+        {document["_id"]: tuple(document["classes"]) for document in documents},
+        [(result["query"], result["hits"]) for result in saved["results"]],
+    )
+
+
+def merging_examples(suite: Suite) -> Examples:
+    """Every pair of communities, at each step of merging them rightly."""
+    examples: Examples = []
+    for job, classes in suite.draws():
+        mining = HitMining(job, louvain)
+        nodes = np.flatnonzero(mining.mined).astype(np.int32)
+        graph, division = mining.communities(nodes)
+        groups, sizes, sums = division.groups, division.sizes, merging.links(graph, division)
+        topics = sorted({path[0] for path in classes if path})
+        truth = np.array([[classes[node][:1] == (topic,) for topic in topics] for node in nodes])
+        steps = []
+        while np.count_nonzero(sizes) > 2:
+            a, b = np.nonzero(np.tril(np.outer(sizes, sizes), -1))
+            table = (groups == np.arange(len(sizes))[:, None]) @ truth.astype(float)
+            pairs = table.sum(axis=1)[a] * table.sum(axis=1)[b]
+            together = (table[a] * table[b]).sum(axis=1) / pairs.clip(1)
+            signs = merging.pair_signs(sizes, sums)[a, b]
+            steps.append((signs, together, np.sqrt(pairs) / table.sum()))
+            if together.max() <= 0.5:
+                break
+            pair = np.argmax(signs[:, 0] + 10 * (together > 0.5))
+            merging.join(sizes, sums, groups, a[pair], b[pair])
+        examples += [(signs, right, worth / len(steps)) for signs, right, worth in steps]
+    return examples
+
+
+def fit_merging(examples: Examples) -> Doubles:
+    """Logistic regression, by Newton's method."""
+    signs, right, worth = map(np.concatenate, zip(*examples, strict=True))
+    weights = np.zeros(signs.shape[1])
+    penalty = np.diag(signs.var(axis=0))
+    for _ in range(10):
+        chance = 1 / (1 + np.exp(-signs @ weights))
+        curvature = (signs.T * (worth * chance * (1 - chance))) @ signs + penalty
+        weights += np.linalg.solve(
+            curvature, signs.T @ (worth * (right - chance)) - penalty @ weights
+        )
+    return weights
+
+
+def labelling_examples(suite: Suite) -> Examples:
+    """Each facet that is mostly one class. A candidate is right as far as it has that class's words."""
+    examples: Examples = []
+    for job, classes in suite.draws():
+        if job.language != "en" or not (top := mine_hits(job, louvain)):
+            continue
+        groups, hierarchy = flatten(top)
+        paths = [[path[: depth + 1] for depth in range(len(path))] for path in classes]
+        sizes = Counter(path for row in paths for path in row)
+        for group, shortlist, signs in zip(groups, *candidates(job, hierarchy), strict=True):
+            judged = sum(bool(paths[row]) for row in group.rows)
+            found = Counter(path for row in group.rows for path in paths[row])
+            fits = {path: 2 * count / (judged + sizes[path]) for path, count in found.items()}
+            best = max(fits, key=fits.__getitem__, default=())
+            if not best or fits[best] < 0.6 or 2 * judged < len(group.rows):
+                continue
+            named = job.window.keys * (job.marks == 0)
+            named = np.isin(named, word_keys(best[-1]))
+            parts = job.window.parts[shortlist]
+            new = (parts >= 0) & (job.marks[parts] == 0)
+            right = (named[parts] & new).sum(axis=1) / new.sum(axis=1).clip(1) * (shortlist >= 0)
+            if right.any():
+                examples.append((signs, right, fits[best] * (shortlist >= 0)))
+    return examples
+
+
+def fit_labelling(examples: Examples, used: Sequence[str]) -> Doubles:
+    """A softmax over each shortlist, fitted so that it picks a right candidate.
+
+    The floor under the logarithm lets it give up on a class whose name no reader would have chosen.
+    """
+    signs, right, worth = map(np.stack, zip(*examples, strict=True))
+    spread = signs[worth > 0].std(axis=0) + 1e-9
+    signs = (signs / spread * np.isin(evidence.SIGNS, used)).astype(np.float32)
+    weights, step = np.zeros(signs.shape[2]), np.zeros(signs.shape[2])
+    for _ in range(150):
+        odds = np.exp(signs @ weights.astype(np.float32)) * (worth > 0)
+        chance = odds / odds.sum(axis=1, keepdims=True)
+        expected = (chance * right).sum(axis=1, keepdims=True)
+        slope = worth * chance * (right - expected) / (expected + 0.1)
+        step = 0.85 * step + np.tensordot(slope.astype(np.float32), signs, 2) / len(signs)
+        step -= 0.01 * weights
+        weights += 0.5 * step
+    return weights / spread
+
+
+def save(model: str, kind: str, names: Sequence[str], weights: Doubles) -> None:
+    saved = json.loads(WEIGHTS.read_text())
+    saved[model][kind] = dict(zip(names, weights.round(3).tolist(), strict=True))
+    WEIGHTS.write_text(json.dumps(saved, indent=1) + "\n")
+    trained.cache_clear()
+
+
+def train(suites: Sequence[Suite]) -> None:
+    for kind, seen in ("vectors", suites), ("words", [suite.without_vectors() for suite in suites]):
+        examples = [example for suite in seen for example in merging_examples(suite)]
+        save("merging", kind, merging.SIGNS, fit_merging(examples))
+        examples = [example for suite in seen for example in labelling_examples(suite)]
+        save("labelling", kind, evidence.SIGNS, fit_labelling(examples, evidence.SIGNS))
+    save("labelling", "counts", evidence.SIGNS, fit_labelling(examples, evidence.COUNTED))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="+", type=Path)
+    train([read_suite(path) for path in parser.parse_args().suites])

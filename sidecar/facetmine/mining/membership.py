@@ -1,0 +1,168 @@
+"""Which group a hit belongs to: the one whose centroid is nearest, if any is near at all.
+
+A row's *pull* towards a group is the sum of its cosines with the group's nodes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facetmine.compiled import Doubles, Floats, Ints, Shorts, inlined, kernel
+from facetmine.mining.similarity import ONE, VECTORS, WORD_WEIGHT, WORDS
+
+P = np.array([0.12, 0.25, 0.03, 0.0])
+
+
+class Division(NamedTuple):
+    """Nodes in groups, numbered from 0 without gaps."""
+
+    groups: Ints  # By node; -1 for one in no group.
+    sizes: Doubles  # By group.
+    sums: Doubles  # By view and two groups: the sum of the cosines between their nodes.
+    pulls: Floats  # By view, group and sampled row.
+
+
+@kernel
+def divide(views: Shorts, nodes: Ints, groups: Ints) -> Division:
+    numbers = np.full(len(nodes), -1, np.int32)
+    numbered = np.full(len(nodes), -1, np.int32)
+    count = 0
+    for index, group in enumerate(groups):
+        if group >= 0:
+            if numbers[group] < 0:
+                numbers[group] = count
+                count += 1
+            numbered[index] = numbers[group]
+
+    sample = views.shape[1]
+    totals = np.zeros((2, count, sample), np.int32)
+    sizes = np.zeros(count, np.float64)
+    for index, group in enumerate(numbered):
+        if group >= 0:
+            sizes[group] += 1
+            for view in range(2):
+                total, cosines = totals[view, group], views[view, nodes[index]]
+                for row in range(sample):
+                    total[row] += cosines[row]
+    pulls = np.empty((2, count, sample), np.float32)
+    sums = np.zeros((2, count, count), np.float64)
+    for view in range(2):
+        for other in range(count):
+            for row in range(sample):
+                pulls[view, other, row] = np.float32(totals[view, other, row]) * np.float32(1 / ONE)
+            for index, group in enumerate(numbered):
+                if group >= 0:
+                    sums[view, group, other] += pulls[view, other, nodes[index]]
+    return Division(numbered, sizes, sums, pulls)
+
+
+@kernel
+def _mean_cosines(division: Division) -> tuple[Doubles, Doubles]:
+    """By group: among its own nodes, and between those and the other groups'."""
+    sizes, sums = division.sizes, division.sums
+    inside, outside = np.zeros(len(sizes)), np.zeros(len(sizes))
+    for group, size in enumerate(sizes):
+        others = 0.0
+        for other in range(len(sizes)):
+            total = sums[VECTORS, group, other] + WORD_WEIGHT * sums[WORDS, group, other]
+            if other == group:
+                inside[group] = total / max(size * (size - 1), 1)
+            else:
+                outside[group] += total
+                others += sizes[other]
+        outside[group] /= max(size * others, 1)
+    return inside, outside
+
+
+@inlined
+def _nearest(
+    pulls: Floats, at: int, own: int, sizes: Doubles, inside: Doubles, outside: Doubles
+) -> tuple[int, float]:
+    """The group of the nearest centroid, and the row's mean cosine with that group's other nodes.
+
+    Plain Euclidean distance would take off half of `inside`, and let loose groups swallow the
+    edges of tight ones.
+    """
+    best, best_score, best_cosine = -1, -np.inf, 0.0
+    for group in range(len(sizes)):
+        pull = pulls[VECTORS, group, at] + WORD_WEIGHT * pulls[WORDS, group, at]
+        cosine = pull / max(sizes[group] - (group == own), 1)
+        score = cosine - inside[group] / 4 - outside[group] / 2
+        if score > best_score:
+            best, best_score, best_cosine = group, score, cosine
+    return best, best_cosine
+
+
+@kernel
+def reassign(views: Shorts, nodes: Ints, groups: Ints) -> Division:
+    """Move each node to its nearest centroid. A graph's communities are ragged at their edges."""
+    division = divide(views, nodes, groups)
+    inside, outside = _mean_cosines(division)
+    moved = np.empty(len(nodes), np.int32)
+    for index, own in enumerate(division.groups):
+        moved[index] = _nearest(division.pulls, nodes[index], own, division.sizes, inside, outside)[
+            0
+        ]
+    return divide(views, nodes, moved)
+
+
+@kernel
+def without_leftovers(views: Shorts, nodes: Ints, division: Division, P) -> Division:
+    """Dissolve the groups whose hits have little more in common than being unlike the rest."""
+    inside, outside = _mean_cosines(division)
+    typical = total = 0.0
+    for group, size in enumerate(division.sizes):
+        typical += size * min(inside[group] - outside[group], 0.4)
+        total += size
+    least = max(P[1] * typical / total, P[2])
+    kept = division.groups.copy()
+    for index, group in enumerate(kept):
+        if inside[group] - outside[group] < least:
+            kept[index] = -1
+    return divide(views, nodes, kept)
+
+
+@kernel
+def place(
+    division: Division, nodes: Ints, rows: Ints, unsampled: Floats, P
+) -> tuple[Ints, Ints, Floats]:
+    """Each group's rows and their strengths: group g has members starts[g]:starts[g + 1].
+
+    `rows` is ascending, and `unsampled` has the pulls of those at its end that are past the sample.
+    """
+    sizes = division.sizes
+    inside, outside = _mean_cosines(division)
+    sampled = len(rows) - unsampled.shape[2]
+    groups = np.empty(len(rows), np.int32)
+    cosines = np.empty(len(rows), np.float32)
+    strongest = np.full(len(sizes), 1e-6, np.float32)
+    starts = np.zeros(len(sizes) + 1, np.int32)
+    node = 0
+    for index, row in enumerate(rows):
+        own = -1
+        if node < len(nodes) and nodes[node] == row:
+            own = division.groups[node]
+            node += 1
+        if index < sampled:
+            group, cosine = _nearest(division.pulls, row, own, sizes, inside, outside)
+        else:
+            group, cosine = _nearest(unsampled, index - sampled, own, sizes, inside, outside)
+        least = P[0] if own >= 0 or index >= sampled else P[3]
+        if cosine - outside[group] <= least * (inside[group] - outside[group]):
+            group = -1
+        else:
+            starts[group + 1] += 1
+            strongest[group] = max(strongest[group], cosine)
+        groups[index], cosines[index] = group, cosine
+
+    for group in range(len(sizes)):
+        starts[group + 1] += starts[group]
+    members = np.empty(starts[-1], np.int32)
+    strengths = np.empty(starts[-1], np.float32)
+    filled = starts.copy()
+    for index, group in enumerate(groups):
+        if group >= 0:
+            members[filled[group]] = rows[index]
+            strengths[filled[group]] = max(cosines[index] / strongest[group], 0.001)
+            filled[group] += 1
+    return starts, members, strengths

@@ -1,0 +1,145 @@
+"""Merging the communities of one topic, which is what finds the number of facets.
+
+Modularity cuts any large topic into pieces. A logistic model reads how alike two communities are,
+by themselves and beside the rest, and gives the odds that they share a topic.
+`scripts/train_defaults.py` fits it.
+"""
+
+import numpy as np
+
+from facetmine.compiled import Doubles, Ints, inlined, kernel
+from facetmine.mining.graph import Graph
+from facetmine.mining.membership import Division
+
+SIGNS = (
+    # For the sentence vectors and then for the words:
+    "centroid_cosine",
+    "word_centroid_cosine",
+    "relative_cosine",  # The same, on a scale that starts at the pair's cosine with the rest.
+    "word_relative_cosine",
+    "lead",  # By how much the two are nearer each other than the rest.
+    "word_lead",
+    "cohesion",  # Of the looser one.
+    "word_cohesion",
+    # From the graph and the sizes:
+    "edges_over_chance",
+    "conductance",
+    "smallness",  # A small community looks tighter than it is, for it was picked to be tight.
+    "hits",
+    "larger_share",
+    "bias",
+)
+
+_EDGES = 2  # The third view of a pair of communities, after their two kinds of cosine.
+_FAINT = 0.02, 0.004  # By view: the cosine that unrelated texts have by chance.
+_MOST_HITS = 250  # The model has seen no more.
+
+
+@kernel
+def links(graph: Graph, division: Division) -> Doubles:
+    """The division's sums, with the weight of the edges between groups as one more view."""
+    groups, count = division.groups, len(division.sizes)
+    sums = np.zeros((_EDGES + 1, count, count), np.float64)
+    for view in range(_EDGES):
+        for one in range(count):
+            for other in range(count):
+                sums[view, one, other] = division.sums[view, one, other]
+    for node, group in enumerate(groups):
+        for edge in range(graph.starts[node], graph.starts[node + 1]):
+            other = groups[graph.neighbours[edge]]
+            if group >= 0 and other >= 0:
+                sums[_EDGES, group, other] += graph.weights[edge]
+    return sums
+
+
+@inlined
+def _volumes(sums: Doubles) -> Doubles:
+    """By view and group, then for all groups together."""
+    count = sums.shape[1]
+    volumes = np.full((len(sums), count + 1), 1e-9)
+    for view in range(len(sums)):
+        for one in range(count):
+            for other in range(count):
+                volumes[view, one] += sums[view, one, other]
+            volumes[view, count] += volumes[view, one]
+    return volumes
+
+
+@kernel
+def pair_signs(sizes: Doubles, sums: Doubles) -> Doubles:
+    """The SIGNS of each two groups, the higher number first. Empty groups are passed over."""
+    volumes = _volumes(sums)
+    signs = np.zeros((len(sizes), len(sizes), len(SIGNS)), np.float64)
+    hits = 0.0
+    for size in sizes:
+        hits += size
+    for a, size_a in enumerate(sizes):
+        for b in range(a if size_a else 0):
+            size_b = sizes[b]
+            if not size_b:
+                continue
+            for view in range(_EDGES):
+                within_a, within_b, between = sums[view, a, a], sums[view, b, b], sums[view, a, b]
+                inside_a = max(within_a / max(size_a * (size_a - 1), 1), _FAINT[view])
+                inside_b = max(within_b / max(size_b * (size_b - 1), 1), _FAINT[view])
+                inside, across = np.sqrt(inside_a * inside_b), between / (size_a * size_b)
+                pairs = (size_a + size_b) * (hits - size_a - size_b)
+                outward = volumes[view, a] + volumes[view, b] - within_a - within_b - 2 * between
+                rest = outward / pairs if pairs else across / 2
+                relative = (across - rest) / max(inside - rest, _FAINT[view])
+                signs[a, b, view] = min(across / inside, 1.5)
+                signs[a, b, 2 + view] = min(max(relative, -1.0), 1.5)
+                signs[a, b, 4 + view] = (
+                    np.log((across + _FAINT[view]) / (max(rest, 0.0) + _FAINT[view]))
+                    if view
+                    else min(across - rest, 0.25)
+                )
+                signs[a, b, 6 + view] = np.log(min(inside_a, inside_b))
+            edges, volume_a, volume_b = sums[_EDGES, a, b], volumes[_EDGES, a], volumes[_EDGES, b]
+            signs[a, b, 8] = np.log(0.02 + edges * volumes[_EDGES, -1] / (volume_a * volume_b))
+            signs[a, b, 9] = np.log(0.01 + edges / min(volume_a, volume_b))
+            signs[a, b, 10] = 1 / np.sqrt(min(size_a, size_b))
+            signs[a, b, 11] = np.log(min(hits, _MOST_HITS))
+            signs[a, b, 12] = np.log(max(size_a, size_b) / hits)
+            signs[a, b, 13] = 1.0
+    return signs
+
+
+@kernel
+def join(sizes: Doubles, sums: Doubles, groups: Ints, gone: int, kept: int) -> None:
+    for view in range(len(sums)):
+        for other in range(len(sizes)):
+            sums[view, kept, other] += sums[view, gone, other]
+            sums[view, gone, other] = 0.0
+        for other in range(len(sizes)):
+            sums[view, other, kept] += sums[view, other, gone]
+            sums[view, other, gone] = 0.0
+    sizes[kept] += sizes[gone]
+    sizes[gone] = 0.0
+    for node, group in enumerate(groups):
+        groups[node] = kept if group == gone else group
+
+
+@kernel
+def merge(graph: Graph, division: Division, weights: Doubles, least: float) -> tuple[Ints, float]:
+    """Join the likeliest pair while its log-odds exceed `least` and more than two groups are left.
+
+    Gives each node's group, and the log-odds of the likeliest pair that was left apart.
+    """
+    groups, sizes, sums = division.groups.copy(), division.sizes.copy(), links(graph, division)
+    best = -np.inf
+    for left in range(len(sizes), 1, -1):
+        signs = pair_signs(sizes, sums)
+        best, gone, kept = -np.inf, 0, 0
+        for a in range(len(sizes)):
+            for b in range(a):
+                if sizes[a] and sizes[b]:
+                    odds = 0.0
+                    for sign in range(len(weights)):
+                        odds += weights[sign] * signs[a, b, sign]
+                    if odds > best:
+                        best, gone, kept = odds, a, b
+        if best <= least or left == 2:
+            break
+        join(sizes, sums, groups, gone, kept)
+    return groups, best
