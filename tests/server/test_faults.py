@@ -194,7 +194,7 @@ def test_bodies_past_the_limit_are_refused_unread(relay, own):
     assert (
         send(own.url, "POST", "/_bulk", gzip.compress(bytes(50 * MEGABYTE)), gzipped).status == 413
     )
-    assert send(own.url, "POST", "/_bulk", b"not gzip", gzipped).status == 400
+    assert send(own.url, "POST", "/_bulk", b"this is not a gzip stream", gzipped).status == 400
     assert not relay.seen
 
 

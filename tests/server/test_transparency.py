@@ -83,7 +83,10 @@ def prepared(kind, engine, sidecar):
     assert pair.same("POST", "/IDX/_bulk?refresh=true", body).json()["errors"] is False
     assert b"_facetmine" in send(engine, "GET", f"/{pair.prefix}-b/_doc/1").body
     yield pair
-    delete_everything_named(client, pair.prefix)
+    if kind == "elasticsearch":  # Which refuses wildcards.
+        client.indices.delete(index=f"{pair.prefix}-a,{pair.prefix}-b")
+    else:
+        delete_everything_named(client, pair.prefix)
 
 
 ONE = {"query": {"ids": {"values": ["1"]}}}

@@ -59,6 +59,18 @@ def test_every_kind_of_whole_write_is_signed(client, sidecar, index, signed):
         assert signed(index, id) == {"title", "text"}, id
 
 
+def test_a_huge_document_goes_unsigned_and_leaves_nothing_stale(
+    client, sidecar, index_name, signed
+):
+    create_index(client, index_name, body={"mappings": {"dynamic": False}})
+    huge = {"text": NEW_TEXT, "padding": "x" * (11 << 20)}
+    send(sidecar, "PUT", f"/{index_name}/_doc/1", DOCUMENT)
+    read_back = client.get(index=index_name, id="1")["_source"]
+    assert send(sidecar, "PUT", f"/{index_name}/_doc/2", read_back | huge).status == 201
+    assert send(sidecar, "POST", f"/{index_name}/_update/1", {"doc": huge}).status == 200
+    assert signed(index_name, "1") == signed(index_name, "2") == set()
+
+
 def test_the_stored_bytes_are_the_clients_own(engine, sidecar, index):
     text = '{ "z": 1.10,\n "n": 123456789012345678, "text": "caf\\u00e9 tables" , "a": 1E3 }'
     send(sidecar, "PUT", f"/{index}/_doc/2", text)

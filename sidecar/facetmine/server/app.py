@@ -63,6 +63,10 @@ class App:
             return response
         except ConnectionError:
             return web.Response()  # Nobody is left to read it.
+        except Exception:
+            code = "5xx"
+            self._services.metrics.errors.inc()
+            raise
         finally:
             self._bodies.release(held)
             self.in_flight -= 1

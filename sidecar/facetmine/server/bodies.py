@@ -11,7 +11,7 @@ from facetmine.server.messages import Refusal
 
 # A body up to this size needs no share of the budget, so bulks never hold a search up.
 SMALL = MEGABYTE // 16
-WAIT_SECONDS = 5.0
+WAIT_SECONDS = 30.0  # Those ahead stop signing at their deadline, so only a slow engine fills it.
 SILENCE_SECONDS = 60.0
 
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import re
 import time
 from base64 import b64encode
 from collections.abc import Hashable, Mapping
@@ -24,6 +26,8 @@ log = logging.getLogger(__name__)
 MAX_ENTRIES = 512
 LOOKUP_SECONDS = 3.0
 FORBIDDEN_SECONDS = 10.0  # Asking again for every write would fill the engine's audit log.
+
+_BACKING_INDEX = re.compile(r"^\.ds-(.+?)(?:-\d{4}\.\d\d\.\d\d)?-\d{6,}$")
 
 # Any other header may say who the caller is: engines can be set to trust arbitrary ones.
 _ANONYMOUS = frozenset(
@@ -90,8 +94,9 @@ class Catalog:
         if answer.status != 200:
             return {} if answer.status == 404 else None
         if answer.indices is None:
+            aliases = local if len(local) == 1 else ()
             answer.indices = {
-                name: self.describe(name, entry.get("mappings", {}), *local)
+                name: self.describe(name, entry.get("mappings", {}), *aliases)
                 for name, entry in answer.value.items()
             }
         return answer.indices
@@ -102,7 +107,8 @@ class Catalog:
         except InputError as error:
             log.warning("ignoring the _meta of %s: %s", name, error)
             settings = None
-        settings = settings or self._config.settings_for(name, *aliases)
+        streams = _BACKING_INDEX.findall(name)
+        settings = settings or self._config.settings_for(name, *streams, *aliases)
         signed = tuple(mapped_fields(mapping, settings)) if settings else ()
         return Index(name, mapping, settings, signed)
 
@@ -155,8 +161,12 @@ class Catalog:
 
         entry = _Entry(asyncio.create_task(fetch()))
         self._entries.pop(key, None)
-        if len(self._entries) >= MAX_ENTRIES:
-            del self._entries[next(iter(self._entries))]
+        expired = time.monotonic() - max(self._config.mapping_ttl, FORBIDDEN_SECONDS)
+        while self._entries:
+            oldest, first = next(iter(self._entries.items()))
+            if len(self._entries) < MAX_ENTRIES and (first.started or math.inf) > expired:
+                break
+            del self._entries[oldest]
         self._entries[key] = entry
         return entry
 

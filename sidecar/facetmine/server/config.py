@@ -81,7 +81,7 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         _about("The largest body, also inflated: the engine's `http.max_content_length`.", ge=1),
     ] = 100
     max_buffered_mb: Annotated[
-        int, _about("Large request bodies held at once. Further ones wait, then get 429.", ge=1)
+        int, _about("Large bodies held at once. Further ones wait, then get 429.", ge=1)
     ] = 128
     sign_timeout: Annotated[
         float, _about("How long a write waits for signatures. The rest go unsigned.", gt=0)

@@ -11,6 +11,7 @@ NAME = STORE.encode()
 
 # More than the signatures of one document can fill. A longer look-alike is let through.
 MAX_MEMBER_BYTES = 4 << 20
+MAX_ASKING_BYTES = 1 << 20  # A larger request is not parsed to see whether it names them.
 
 # The parameters and body keys that choose which fields a reply has.
 _SELECTORS = frozenset(
@@ -196,7 +197,7 @@ def cutter(headers: Mapping[str, str]) -> Cutter:
 
 def asks_by_name(call: Call) -> bool:
     """Whether the request lists signatures among the fields to return. A query on them does not."""
-    body = b"" if call.segments[-1] == "_bulk" else call.body
+    body = call.body if len(call.body) <= MAX_ASKING_BYTES and call.segments[-1] != "_bulk" else b""
     if "facetmine" not in call.query and NAME not in body:
         return False
     texts = [body, call.params.get("source", "").encode()]

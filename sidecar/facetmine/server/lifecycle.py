@@ -6,6 +6,7 @@ import gc
 import logging
 import signal
 import ssl
+import sys
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
@@ -36,6 +37,8 @@ async def serve(
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    # The loop gives up the GIL at every read and write, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     aiohttp.set_zlib_backend(isal_zlib)  # type: ignore[arg-type]
     async with contextlib.AsyncExitStack() as stack:
         services = Services(config)

@@ -1,7 +1,8 @@
 """A request and a reply as plain values, which is all that handlers see of HTTP."""
 
+import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
@@ -24,6 +25,7 @@ class Call:
     query: str
     headers: CIMultiDict[str]  # Only those that go on to the engine.
     body: bytes = b""  # Inflated.
+    arrived: float = field(default_factory=time.monotonic)
 
     @cached_property
     def segments(self) -> list[str]:

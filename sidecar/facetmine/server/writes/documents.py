@@ -7,13 +7,16 @@ from enum import IntEnum
 import msgspec
 
 from facetmine.server import jsontext
-from facetmine.server.hiding import SIGNATURE
+from facetmine.server.hiding import SIGNATURE, JsonCutter
 from facetmine.server.writes.targets import Target
 from facetmine_ingest.pipelines import overlaps
 from facetmine_ingest.pool import Job, Missed, Signed
 from facetmine_ingest.stored import STORE, slot, to_stored
 
 Members = dict[str, msgspec.Raw]
+
+# Opening a document takes many times its size in memory, so a larger one goes unsigned.
+MAX_DOCUMENT_BYTES = 10 << 20
 
 
 class _Effect(IntEnum):
@@ -43,11 +46,12 @@ class Draft:
 
 
 def whole(text: jsontext.Text, target: Target) -> Draft:
-    members = jsontext.strict_members(text)
-    if members is None:
-        members = jsontext.members(text)  # With comments, it is not signed, but may need a cut.
-        outcome = "failed" if target.settings else None
-        return Draft(_without_store(text, members or {}, target), {}, None, outcome)
+    fits = len(text) <= MAX_DOCUMENT_BYTES
+    members = jsontext.strict_members(text) if fits else None
+    if members is None:  # It is not signed, but any signatures that came with it must go.
+        cut = JsonCutter().finish(bytes(text)) if SIGNATURE.search(memoryview(text)) else text
+        outcome = ("failed" if fits else "too_large") if target.settings else None
+        return Draft(cut, {}, None, outcome)
     draft = Draft(_without_store(text, members, target), {})
     if target.settings and target.signed and not target.piped:
         draft.job = Job(target.settings, memoryview(text), target.signed)
@@ -56,10 +60,18 @@ def whole(text: jsontext.Text, target: Target) -> Draft:
     return draft
 
 
-def partial(text: msgspec.Raw, target: Target, guarded: bool) -> Draft:
-    """Fields that it replaces are signed, and those that it otherwise affects become null."""
+def partial(text: msgspec.Raw, target: Target, guarded: bool) -> Draft | None:
+    """Fields that it replaces are signed, and those that it otherwise affects become null.
+
+    A signature for text that is not in the request is kept only if the update is `guarded` by
+    `if_seq_no`, as a backfill's is: the text may have changed since it was read.
+    """
     members = jsontext.strict_members(text)
     if members is None:
+        return None
+    given = jsontext.value_of(members.get(STORE))
+    is_backfill = guarded and members.keys() == {STORE} and target.mapped
+    if is_backfill or (STORE in members and given is None):
         return Draft(text, {})
     store: dict[str, object] = {}
     signable = []
@@ -69,12 +81,7 @@ def partial(text: msgspec.Raw, target: Target, guarded: bool) -> Draft:
             store[slot(field)] = None
             if effects == {_Effect.REPLACED} and field in target.signed and not target.piped:
                 signable.append(field)
-    given = jsontext.value_of(members.get(STORE))
-    if STORE in members and given is None:
-        return Draft(text, {})  # The client is clearing them all.
     if isinstance(given, dict) and target.mapped:
-        # A signature for text that is not in this request is right only if the document has not
-        # changed since it was read, which is what a backfill's `if_seq_no` ensures.
         store = {name: value for name, value in given.items() if guarded or value is None} | store
     draft = Draft(_without_store(text, members, target), store)
     if signable and target.settings:
@@ -95,15 +102,13 @@ def _without_store(text: jsontext.Text, members: Members, target: Target) -> jso
 
 def _effect(members: Mapping[str, msgspec.Raw], field: str) -> _Effect:
     """The engine merges objects key by key, and keeps "a.b" apart from {"a": {"b": ...}}."""
-    effect = _Effect.NONE
+    effects = {_Effect.NONE}
     for key, value in members.items():
-        if overlaps(key, field):
-            inner = jsontext.strict_members(value)
-            if inner is not None and len(key) < len(field):
-                found = _effect(inner, field[len(key) + 1 :])
-                effect = max(effect, _Effect.MERGED if found and "." in key else found)
-            else:
-                effect = max(
-                    effect, _Effect.REPLACED if inner is None and "." not in key else _Effect.MERGED
-                )
-    return effect
+        if not overlaps(key, field):
+            continue
+        effect = _Effect.REPLACED
+        if memoryview(value)[:1] == b"{":
+            inner = jsontext.strict_members(value) if len(key) < len(field) else None
+            effect = _Effect.MERGED if inner is None else _effect(inner, field[len(key) + 1 :])
+        effects.add(_Effect.MERGED if effect and "." in key else effect)
+    return max(effects)

@@ -93,7 +93,8 @@ class Editor:
             drafts = {"": documents.whole(text, target)} if self._is_json else {}
             return _Plan(position, item, text, drafts)
 
-        plan = _Plan(position, item, text, {}, jsontext.members(text) if self._is_json else None)
+        readable = self._is_json and len(text) <= documents.MAX_DOCUMENT_BYTES
+        plan = _Plan(position, item, text, {}, jsontext.members(text) if readable else None)
         if plan.update is None:
             handled = target.known and not target.mapped
         else:
@@ -109,7 +110,9 @@ class Editor:
         if "script" not in update:
             if "doc" in update:
                 guarded = plan.item.meta.if_seq_no is not None or "if_seq_no" in update
-                plan.drafts["doc"] = documents.partial(update["doc"], target, guarded)
+                if (draft := documents.partial(update["doc"], target, guarded)) is None:
+                    return False
+                plan.drafts["doc"] = draft
             return target.known
         script = await self._scripts.read(update["script"])
         if removal := script.removal([target]):

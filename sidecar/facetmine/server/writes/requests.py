@@ -11,6 +11,9 @@ from facetmine.server import jsontext
 from facetmine.server.messages import Call
 from facetmine.server.routes import endpoint
 
+MAX_ACTION_BYTES = 1 << 16  # How much is read of an action line that is not plain JSON.
+MAX_COMMENT_LINES = 10_000  # They are passed over without a pause for other requests.
+
 Scalar = str | int | float | bool | None
 
 
@@ -35,6 +38,7 @@ class Item(NamedTuple):
 
 _decode_action = msgspec.json.Decoder(dict[str, Meta]).decode
 _OPENING = re.compile(r'\{\s*("[^"]*")\s*:\s*')
+_BLANK_LINES = re.compile(rb"[ \t\r\n]*\n")
 _ACTIONS = frozenset({"index", "create", "update", "delete"})
 
 
@@ -57,12 +61,15 @@ class Bulk:
 
     def __iter__(self) -> Iterator[Item]:
         body, default_index, at = self.call.body, self.call.index or "", 0
-        while (line_end := body.find(b"\n", at)) >= 0:
+        skipped = 0
+        while (line_end := body.find(b"\n", at)) >= 0 and skipped < MAX_COMMENT_LINES:
             first, line, at = at, body[at:line_end], line_end + 1
             actions = _parse_action(line)
             if actions is None:
                 return
             if not actions:
+                skipped += bool(line.strip())
+                at = blank.end() if (blank := _BLANK_LINES.match(body, at)) else at
                 continue
             action, meta = next(iter(actions.items()))
             start = end = line_end
@@ -80,7 +87,7 @@ def _parse_action(line: bytes) -> dict[str, Meta] | None:
     try:
         return _decode_action(line) or None
     except (ValueError, RecursionError):
-        plain = jsontext.without_comments(line).strip()
+        plain = jsontext.without_comments(line.strip()[:MAX_ACTION_BYTES]).strip()
     if not plain:
         return {}
     try:

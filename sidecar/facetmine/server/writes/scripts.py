@@ -39,7 +39,8 @@ class Script:
             return None
         at = after_functions(self.source)
         source = self.source[:at] + statements + self.source[at:]
-        return msgspec.Raw(jsontext.join({"source": source, **self.rest}))
+        fits = len(source.encode()) <= MAX_SOURCE
+        return msgspec.Raw(jsontext.join({"source": source, **self.rest})) if fits else None
 
 
 NO_SCRIPT = Script("", {})

@@ -6,7 +6,6 @@ Only what the engine has refused is sent again, so nothing can be applied twice.
 import asyncio
 import contextlib
 import logging
-import time
 from array import array
 from collections.abc import Collection, Coroutine
 from typing import Any, TypeVar
@@ -34,7 +33,7 @@ PLANNING_AGE = 0.25
 
 
 async def send(request: Bulk | Single, services: Services) -> Reply | None:
-    deadline = time.monotonic() + services.config.sign_timeout
+    deadline = request.call.arrived + services.config.sign_timeout
     edited = await _edit(request, services, deadline)
     if edited.changed or edited.suspect:
         return await uninterrupted(_commit(request, edited, services))
