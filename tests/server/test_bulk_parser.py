@@ -71,7 +71,7 @@ def test_any_bytes_give_ordered_spans_of_whole_lines(parts):
 def test_blank_lines_take_no_step_each():
     body = b"\n" * 50_000_000 + b'{"delete":{"_id":"1"}}\n'
     (item,) = Bulk(Call("POST", "/a/_bulk", "", CIMultiDict(), body))
-    assert (item.action, item.index, item.first) == ("delete", "a", 50_000_000)
+    assert (item.action, item.name, item.first) == ("delete", "a", 50_000_000)
 
 
 def test_the_engine_makes_the_same_of_any_bulk(client, engine, sidecar, index_name):

@@ -39,7 +39,7 @@ async def serve(
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     # The loop gives up the GIL at every read and write, and by default waits 5 ms to get it back.
     sys.setswitchinterval(0.0005)
-    aiohttp.set_zlib_backend(isal_zlib)  # type: ignore[arg-type]
+    aiohttp.set_zlib_backend(isal_zlib)
     async with contextlib.AsyncExitStack() as stack:
         services = Services(config)
         stack.push_async_callback(services.close)

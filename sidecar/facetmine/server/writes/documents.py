@@ -107,7 +107,7 @@ def _effect(members: Mapping[str, msgspec.Raw], field: str) -> _Effect:
         if not overlaps(key, field):
             continue
         effect = _Effect.REPLACED
-        if memoryview(value)[:1] == b"{":
+        if memoryview(value)[0] == ord("{"):
             inner = jsontext.strict_members(value) if len(key) < len(field) else None
             effect = _Effect.MERGED if inner is None else _effect(inner, field[len(key) + 1 :])
         effects.add(_Effect.MERGED if effect and "." in key else effect)

@@ -49,7 +49,7 @@ class _Plan:
 
 
 def key_of(request: Bulk | Single, item: Item) -> Key:
-    return item.index, item.meta.pipeline or request.call.params.get("pipeline")
+    return item.name, item.meta.pipeline or request.call.params.get("pipeline")
 
 
 class Editor:

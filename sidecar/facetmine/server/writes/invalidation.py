@@ -41,7 +41,7 @@ async def invalidate(request: Bulk | Single, edited: Edited, services: Services)
 
 
 def _lines(request: Bulk | Single, item: Item, edited: Edited) -> bytes:
-    action = {"_index": item.index, "_id": item.meta.id, "retry_on_conflict": 5}
+    action = {"_index": item.name, "_id": item.meta.id, "retry_on_conflict": 5}
     routing = item.meta.routing
     if (routing := request.call.params.get("routing") if routing is None else routing) is not None:
         action["routing"] = routing

@@ -29,7 +29,7 @@ class Meta(msgspec.Struct, frozen=True, gc=False):
 
 class Item(NamedTuple):
     action: str  # index, create, update or delete.
-    index: str
+    name: str  # Of an index, alias or data stream.
     meta: Meta
     first: int  # Where its action line starts.
     start: int  # Its document is `body[start:end]`.

@@ -6,9 +6,10 @@ Only what the engine has refused is sent again, so nothing can be applied twice.
 import asyncio
 import contextlib
 import logging
+import re
 from array import array
-from collections.abc import Collection, Coroutine
-from typing import Any, TypeVar
+from collections.abc import Collection
+from typing import Any
 
 import msgspec
 
@@ -25,30 +26,25 @@ from facetmine.server.writes.targets import Targets
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
 # How old an answer may be for planning. A plan that adds a signature, or has an update, is
 # checked against a new one. So at worst a just-enabled index gets a few unsigned documents.
 PLANNING_AGE = 0.25
+
+_OUR_PARTS = re.compile(NAME + rb"|\bscript")
 
 
 async def send(request: Bulk | Single, services: Services) -> Reply | None:
     deadline = request.call.arrived + services.config.sign_timeout
     edited = await _edit(request, services, deadline)
-    if edited.changed or edited.suspect:
-        return await uninterrupted(_commit(request, edited, services))
-    _count(edited, services)
-    return None
-
-
-async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Finish the work even if the client hangs up: its later steps keep signatures right."""
-    task = asyncio.create_task(work)
+    if not (edited.changed or edited.suspect):
+        _count(edited, services)
+        return None
+    commit = asyncio.create_task(_commit(request, edited, services))
     try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
+        return await asyncio.shield(commit)
+    except asyncio.CancelledError:  # The client hung up, but the later steps keep signatures right.
         with contextlib.suppress(Exception):
-            await task
+            await commit
         raise
 
 
@@ -115,7 +111,7 @@ def _count(edited: Edited, services: Services) -> None:
 
 
 def _blames_edit(reply: bytes) -> bool:
-    return b'"error"' in reply and (NAME in reply or b"script" in reply)
+    return b'"error"' in reply and _OUR_PARTS.search(reply) is not None
 
 
 async def _resend_refused(
