@@ -18,6 +18,15 @@ from facetmine_ingest.errors import FacetmineError
 # Each is a module here with `run(bench)`.
 PARTS = {
     "mining": "signatures to tree, beside STC and Lingo",
+    "thesis": "the paper algorithm with each labeller, beside Lingo",
+    "windows": "time and memory for windows of 10 to 10,000, and the plot",
+    "options": "every algorithm, labeller and option",
+    "signing": "analysis beside stock spaCy, and by the size of a document",
+    "commands": "start-up, and facetmine cluster",
+    "searching": "faceted searches over HTTP, every interface, and index growth",
+    "proxy": "requests with no facets, and _bulk through the sidecar",
+    "backfill": "backfill on one and two cores",
+    "load": "throughput, latency and memory on 100,000 documents, and overload",
 }
 
 

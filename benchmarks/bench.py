@@ -8,6 +8,7 @@ from typing import TypeVar
 from benchmarks.carrot2 import Carrot2, resolve
 from benchmarks.corpus import Corpus
 from benchmarks.tables import Report
+from facetmine.embedded import Engine
 
 Size = TypeVar("Size")
 
@@ -33,3 +34,8 @@ class Bench(ExitStack):
     def carrot2(self) -> Carrot2:
         class_path = self.args.carrot2_classpath or resolve(self.args.carrot2_version)
         return self.enter_context(Carrot2(class_path, warm_up_seconds=self.sized(6, 1)))
+
+    @cached_property
+    def engine(self) -> str:
+        """The URL of an OpenSearch."""
+        return self.args.engine or self.enter_context(Engine()).url

@@ -47,7 +47,7 @@ def resolve(version: str) -> str:
 class Carrot2:
     def __init__(self, class_path: str, warm_up_seconds: float) -> None:
         java = _jdk() / "lib" / "jvm" / "bin" / "java"
-        # The serial collector is the JVM's own choice for one core. A fixed heap spares it resizing.
+        # The serial collector is the JVM's own choice for one core. A fixed heap needs no growing.
         flags = ["-XX:+UseSerialGC", "-Xms3g", "-Xmx3g"]
         self._process = subprocess.Popen(
             [java, *flags, "-cp", class_path, _HERE / "Driver.java"],
