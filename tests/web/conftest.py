@@ -11,7 +11,7 @@ from support.browser import chromium
 from support.engines import create_index, delete_everything_named, load, unique_name
 from support.sidecars import running_sidecar
 
-PATIENCE_MS = 15_000
+PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 

@@ -75,9 +75,10 @@ def test_no_text_becomes_markup(page, show):
 
 def test_an_excerpt_is_twenty_words_and_three_phrases_in_context(page, show):
     words = [f"w{number}" for number in range(100)]
+    words[30] = "catch"
     words[40], words[60], words[62], words[90] = "Rivers", "sports-cars", "prey", "fourth"
     documents = [{"_id": "1", "title": "", "text": " ".join(words)}]
-    show(one_facet(documents, ["absent", "sports car", "river", "prey", "fourth"]), documents)
+    show(one_facet(documents, ["cats", "sports car", "river", "prey", "fourth"]), documents)
     passages = words[:20], words[35:46], words[55:68]
     expect(page.locator(".excerpt")).to_have_text("".join(f"{' '.join(p)} … " for p in passages))
     expect(page.locator("mark")).to_have_text(["Rivers", "sports-cars", "prey"])

@@ -44,8 +44,8 @@ class IndexFields(msgspec.Struct):
 
 async def listing(call: Call, services: Services) -> Reply:
     reply = await services.upstream.send(call.derive("GET", ["_resolve", "index", "*"]))
-    if reply.status not in (200, 403):  # A 401 keeps its challenge, so the browser can ask.
-        return reply
+    if reply.status in (401, 429) or reply.status >= 500:
+        return reply  # A 401 keeps its challenge, so that the browser can ask for a login.
     found = reply.json() if reply.status == 200 else {}
     names = [entry for entries in found.values() for entry in entries if entry["name"][0] != "."]
     enabled = await _enabled(call, services) if names else set()

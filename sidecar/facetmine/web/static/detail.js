@@ -1,7 +1,7 @@
 // The selected facet: where it is in the tree, its other labels, and its keywords.
 
 import { tinted } from "./buckets.js";
-import { counted, html } from "./dom.js";
+import { html } from "./dom.js";
 
 const KEYWORDS_SHOWN = 10;
 
@@ -22,12 +22,12 @@ function keywordList(keywords) {
   return html("ol", { class: "keywords", "aria-label": "Keywords and their scores" }, keywords.map(item));
 }
 
-export function facetDetail(path, total, select) {
+export function facetDetail(path, size, select) {
   const bucket = path.at(-1);
   const above = [{ key: null, label: "All results" }, ...path].slice(0, -1);
   const crumb = ({ key, label }) => html("button", { dir: "auto", onclick: () => select(key) }, label);
   const facts = [
-    counted(total, "hit"),
+    size,
     bucket?.modularity != null && `modularity ${bucket.modularity.toFixed(2)}`,
     bucket?.labels?.length > 1 && `also labelled ${bucket.labels.slice(1, 5).join(", ")}`,
     bucket?.key === "other" && "in no facet",

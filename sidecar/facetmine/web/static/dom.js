@@ -22,11 +22,9 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS(SVG, tag), attributes, children);
 
-/** Replaces the children, leaving out the empty ones. An element with the same id keeps focus. */
+/** Replaces the children, leaving out the empty ones. */
 export function setChildren(node, ...children) {
-  const focused = node.contains(document.activeElement) && document.activeElement.id;
   node.replaceChildren(...children.flat(Infinity).filter(Boolean));
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   return node;
 }
 

@@ -9,7 +9,9 @@ const MAX_CHARACTERS = 20_000; // Analysis reads no further either.
 
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 const WORD = new RegExp(`[${UNSPACED}]{1,2}|[^\\s${UNSPACED}]{1,60}`, "gu");
-const LETTER = `[[\\p{L}\\p{M}\\p{N}]--[${UNSPACED}]]`;
+const INSIDE_A_WORD = new RegExp(`(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}]){2}`, "u");
+const ENDINGS = "ies|ing|ed|en|[sey]";
+const INFLECTED = new RegExp(`(?<=\\p{L}{3})(?:es|${ENDINGS})$`, "iu");
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: " " };
 
 /** Tags are dropped for the reader's sake alone: whatever is left is still shown as text. */
@@ -23,14 +25,23 @@ function prose(text) {
 }
 
 /** A phrase comes in one spelling for all hits, so a word's ending may differ here. */
-function spellings(phrase) {
-  const words = phrase.split(/[\s-]+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"));
-  const loose = words.map((word) => {
-    const stem = word.replace(/(?<=\p{L}{3})(ies|ing|es|ed|[sey])$/iu, "");
-    return /\p{L}{3}$/u.test(stem) ? `${stem}${LETTER}{0,3}` : word;
+function patternOf(phrase) {
+  const words = phrase.split(/[\s-]+/).map((word) => {
+    const stem = word.replace(INFLECTED, "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+    return /\p{L}{3}/u.test(word) ? `${stem}(?:${ENDINGS}){0,2}` : stem;
   });
-  const pattern = (parts) => new RegExp(`(?<!${LETTER})${parts.join("[\\s\\-]?")}(?!${LETTER})`, "iv");
-  return [pattern(words), pattern(loose)];
+  return new RegExp(words.join("[\\s-]?"), "gi");
+}
+
+/** The first match that is not part of a longer word. */
+function find(text, phrase) {
+  for (const { index: start, 0: match } of text.matchAll(patternOf(phrase))) {
+    if (!match) return null;
+    const end = start + match.length;
+    const cuts = [start, end].some((at) => at > 0 && INSIDE_A_WORD.test(text.slice(at - 1, at + 1)));
+    if (!cuts) return { start, end };
+  }
+  return null;
 }
 
 /** Where the first few of the phrases occur, in the text's order and without overlap. */
@@ -38,11 +49,8 @@ function locate(text, phrases) {
   const spans = [];
   for (const phrase of phrases) {
     if (spans.length === PHRASES_SHOWN) break;
-    const [exact, loose] = spellings(phrase);
-    const match = exact.exec(text) ?? loose.exec(text);
-    if (!match?.[0]) continue;
-    const span = { start: match.index, end: match.index + match[0].length };
-    if (spans.every(({ start, end }) => end <= span.start || span.end <= start)) spans.push(span);
+    const span = find(text, phrase);
+    if (span && spans.every(({ start, end }) => end <= span.start || span.end <= start)) spans.push(span);
   }
   return spans.sort((a, b) => a.start - b.start);
 }
@@ -68,7 +76,7 @@ export function excerpt(source, phrases) {
   for (const { start, end } of spans) {
     const [first, last] = [wordAt(start) - CONTEXT_WORDS, wordAt(end - 1) + CONTEXT_WORDS];
     const previous = passages.at(-1);
-    if (first > previous.last + 2) passages.push({ first, last });
+    if (first > previous.last + CONTEXT_WORDS) passages.push({ first, last });
     else previous.last = Math.max(previous.last, last);
   }
   return passages.flatMap(({ first, last }) => {

@@ -20,7 +20,9 @@
       padding-inline-start: calc(.1em + var(--depth) * var(--facetmine-indent, 1.1em));
       border-radius: var(--facetmine-radius, .4em); cursor: pointer; user-select: none;
     }
-    [role=treeitem]:hover { background: color-mix(in srgb, currentColor 7%, transparent); }
+    @media (hover: hover) {
+      [role=treeitem]:hover { background: color-mix(in srgb, currentColor 7%, transparent); }
+    }
     [role=treeitem]:focus-visible { outline: 2px solid var(--accent); outline-offset: -2px; }
     [role=treeitem][aria-selected=true] {
       background: color-mix(in srgb, var(--accent) 17%, transparent); font-weight: 600;
@@ -69,6 +71,7 @@
     #result = null;
     #open = new Set();
     #rows = []; // In the order shown, with those inside closed folders.
+    #clicked = null; // The key under a pointer that has not left it since it clicked.
     #typed = { text: "", at: 0 };
     #tree = part("div", "tree");
     #empty = part("p", "empty");
@@ -79,6 +82,7 @@
       this.attachShadow({ mode: "open" }).adoptedStyleSheets = [sheet];
       this.shadowRoot.append(this.#tree, this.#empty, this.#tooltip);
       this.#tree.role = "tree";
+      this.#tree.onpointerleave = () => (this.#clicked = null);
       this.#tooltip.role = "tooltip";
       this.#tooltip.popover = "manual"; // The top layer: a scrolling sidebar cannot clip it.
     }
@@ -161,7 +165,9 @@
           ariaDescription: bucket.labels?.slice(1, 5).join(", ") || null,
           onclick: (event) => this.#click(row, event.target === toggle),
           onkeydown: (event) => this.#press(row, event),
-          onpointerenter: (event) => event.pointerType === "mouse" && this.#showLabels(row),
+          onkeyup: (event) => event.key === "Tab" && this.#showLabels(row),
+          onpointerenter: (event) => event.pointerType === "mouse" && this.#hover(row),
+          onpointerdown: () => (this.#clicked = bucket.key),
           onpointerleave: () => this.#hideLabels(),
           onblur: () => this.#hideLabels(),
         });
@@ -254,6 +260,13 @@
       const from = text.length > 1 ? at : at + 1;
       const order = [...shown.slice(from), ...shown.slice(0, from)];
       this.#focus(order.find(({ bucket }) => bucket.label.toLowerCase().startsWith(text)));
+    }
+
+    /** A click brings new rows under the pointer, and their labels would cover the new hits. */
+    #hover(row) {
+      if (row.bucket.key === this.#clicked) return;
+      this.#clicked = null;
+      this.#showLabels(row);
     }
 
     #showLabels({ bucket, node }) {

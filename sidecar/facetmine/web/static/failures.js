@@ -18,7 +18,8 @@ function signInForm(retry) {
   const secret = html("input", { type: "password", autocomplete: "current-password", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
-    signIn(user.value ? `Basic ${base64(`${user.value}:${secret.value}`)}` : secret.value);
+    const token = secret.value.replace(/[^ -~]/g, ""); // A header can hold nothing else.
+    signIn(user.value ? `Basic ${base64(`${user.value}:${secret.value}`)}` : token);
     retry();
   };
   return html(

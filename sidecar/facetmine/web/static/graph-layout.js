@@ -4,6 +4,7 @@ const STEPS = 260;
 const SETTLING_STEPS = 60;
 const GOLDEN_ANGLE = 2.39996;
 const EDGE_LENGTH = 60;
+const MAX_ROOM = 8000; // Square pixels for a node. A few nodes would else fly to the corners.
 
 function push(a, b, dx, dy) {
   a.x -= dx;
@@ -35,7 +36,7 @@ export function placeNodes(nodes, edges, { width, height }) {
     node.y = y + 4 * Math.sqrt(at) * Math.sin(at * GOLDEN_ANGLE);
   });
   const pairs = nodes.flatMap((a, at) => nodes.slice(at + 1).map((b) => [a, b]));
-  const room = (width * height) / nodes.length;
+  const room = Math.min(MAX_ROOM, (width * height) / nodes.length);
 
   for (let step = 0; step < STEPS + SETTLING_STEPS; step++) {
     const heat = Math.max(0, 1 - step / STEPS);
@@ -53,7 +54,7 @@ export function placeNodes(nodes, edges, { width, height }) {
     }
     for (const node of nodes) {
       const [x, y] = centre(node);
-      const shape = Math.min(3, Math.max(1 / 3, node.home.height / node.home.width));
+      const shape = Math.sqrt(node.home.height / node.home.width);
       node.x = clamp(node.x + (x - node.x) * heat * 0.12 * shape, node.width, width);
       node.y = clamp(node.y + ((y - node.y) * heat * 0.12) / shape, node.height, height);
     }

@@ -55,7 +55,7 @@ export function hitList(documents, top, path) {
 export function pager(page, total, turnTo) {
   const pages = Math.max(1, Math.ceil(total / PAGE_SIZE));
   const button = (name, to, enabled) =>
-    html("button", { id: name.toLowerCase(), disabled: !enabled, onclick: () => turnTo(to) }, name);
+    html("button", { disabled: !enabled, onclick: () => turnTo(to) }, name);
   return (
     (pages > 1 || page > 1) &&
     html(

@@ -6,6 +6,7 @@ import { squarify } from "./squarify.js";
 
 const GAP = 1.5;
 const HEADER = 27;
+const LETTER_EMS = 0.6;
 const MIN_NESTED = { width: 96, height: 44 };
 
 const inset = ({ x, y, width, height }, top, margin) => ({
@@ -35,6 +36,8 @@ export function treemap(top, path, size, select) {
   function tile(bucket, { x, y, width, height }, depth, family) {
     const chosen = bucket.key === path.at(-1)?.key;
     const place = { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` };
+    const longest = Math.max(...bucket.label.split(" ").map((word) => word.length));
+    place["--fitting-size"] = `${(width - 12) / (longest * LETTER_EMS)}px`;
     const name = `${bucket.label}, ${counted(bucket.doc_count, "hit")}`;
     return html(
       "button",

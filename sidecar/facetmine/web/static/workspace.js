@@ -55,7 +55,7 @@ export class Workspace {
   }
 
   /** `documents` are one page of `{_id, _index, title, text, url}`, out of `total`. */
-  show({ result, documents, total, facet, page }, ...notices) {
+  show({ result, documents, total, orMore, facet, page }, ...notices) {
     const top = topLevel(result);
     const path = pathTo(top, facet);
     this.#shown = { result, top, path };
@@ -69,7 +69,7 @@ export class Workspace {
     this.#coverage.textContent = `${counted(result.window, "hit")} clustered`;
     setChildren(
       this.#reading,
-      facetDetail(path, total, this.#select),
+      facetDetail(path, `${orMore ? "at least " : ""}${counted(total, "hit")}`, this.#select),
       hitList(documents, top, path),
       pager(page, total, this.#turnTo),
     );
@@ -77,13 +77,16 @@ export class Workspace {
     this.#draw();
   }
 
-  #select = (facet) => this.#go({ facet });
+  #select = (facet) => this.#move({ facet });
 
-  #turnTo = (page) => {
-    this.#go({ page });
-    this.#reading.focus({ preventScroll: true });
-    this.#reading.scrollIntoView();
-  };
+  #turnTo = (page) => this.#move({ page });
+
+  /** New hits are read from their top. Any control but the tree is redrawn, and so loses focus. */
+  #move(changes) {
+    if (document.activeElement !== this.#tree) this.#reading.focus({ preventScroll: true });
+    if (this.#reading.getBoundingClientRect().top < 0) this.#reading.scrollIntoView();
+    this.#go(changes);
+  }
 
   #draw() {
     if (!this.#treemap.clientWidth) return;
