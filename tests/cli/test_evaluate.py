@@ -43,7 +43,7 @@ def test_a_spreadsheet_of_two_queries_as_json(tmp_path, capsys):
             for d in hits
         ]
         csv.writer(file).writerows([("Query", "Title", "Text", "Section"), *rows])
-    flags = "--classes section --algorithm paper --embedding none --json".split()
+    flags = ["--classes", "section", "--algorithm", "paper", "--embedding", "none", "--json"]
     assert main(["evaluate", str(path), *flags]) == 0
     ((level,),) = (setting["levels"] for setting in json.loads(capsys.readouterr().out))
     assert (level["divisions"], level["classes"]) == (2, 2.5)

@@ -55,9 +55,9 @@ def test_explaining_changes_nothing_else(algorithm):
     assert plain(explained(sample(), **options)) == facetmine.cluster(sample(), **options).to_dict()
 
 
-@algorithms
-def test_the_graph_is_shared_among_the_facets(algorithm):
-    result = explained(sample(), algorithm=algorithm, min_df=0.01, max_facets=4)
+@pytest.mark.parametrize("options", [{}, {"algorithm": "paper", "min_df": 0.01}])
+def test_the_graph_is_shared_among_the_facets(options):
+    result = explained(sample(), **options)
     nodes = result["graph"]["nodes"]
     assert len(nodes) == GRAPH_NODES
     assert {node["key"] for node in nodes} - {None} == {b["key"] for b in result["buckets"]}

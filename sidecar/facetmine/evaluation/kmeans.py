@@ -13,7 +13,7 @@ _MAX_ROUNDS = 100
 
 def keyword_vectors(job: Job) -> Doubles:
     """By row."""
-    features = frequent_phrases(job)
+    features = frequent_phrases(job, job.options.min_df)
     rows = np.arange(job.window.rows, dtype=np.int32)
     return sum_by_column(keywords_of(job), rows, numbering(features, job), len(features))
 

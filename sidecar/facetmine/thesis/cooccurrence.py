@@ -21,18 +21,19 @@ class PhraseGraph(NamedTuple):
 
 def phrase_graph_of(job: Job) -> PhraseGraph:
     if PhraseGraph not in job.memo:
-        job.memo[PhraseGraph] = _build(job)
+        job.memo[PhraseGraph] = build_phrase_graph(job, job.options.min_df)
     built: PhraseGraph = job.memo[PhraseGraph]
     return built
 
 
-def frequent_phrases(job: Job) -> Ints:
+def frequent_phrases(job: Job, min_df: float) -> Ints:
     """The features that pass the document-frequency cut and are not the query's."""
     df = keywords_of(job).df
     shared = np.flatnonzero(df > 1)  # In a small window the cut alone would pass everything.
-    passing = df[shared] / job.window.rows > job.options.min_df
+    passing = df[shared] / job.window.rows > min_df
     kept = shared[passing & (job.marks[shared] & ASKED == 0)]
-    return kept[np.lexsort((job.window.keys[kept], -df[kept]))[:MAX_NODES]].astype(np.int32)
+    ordered: Ints = kept[np.lexsort((job.window.keys[kept], -df[kept]))].astype(np.int32)
+    return ordered[:MAX_NODES]
 
 
 def numbering(features: Ints, job: Job) -> Ints:
@@ -42,8 +43,8 @@ def numbering(features: Ints, job: Job) -> Ints:
     return positions
 
 
-def _build(job: Job) -> PhraseGraph:
-    keywords, features = keywords_of(job), frequent_phrases(job)
+def build_phrase_graph(job: Job, min_df: float) -> PhraseGraph:
+    keywords, features = keywords_of(job), frequent_phrases(job, min_df)
     rows = np.arange(job.window.rows, dtype=np.int32)
     nodes = numbering(features, job)[keywords.features]
     graph = cooccurrence(keywords.sentences, rows, nodes, len(features))

@@ -10,7 +10,14 @@ from facetmine.mining.hierarchy import flatten
 from facetmine.mining.job import STOPPED, Job
 from facetmine.thesis.candidates import Candidates, candidates_of
 from facetmine.thesis.centrality import degree
-from facetmine.thesis.cooccurrence import edge_list, edge_sources, phrase_graph_of, subgraph
+from facetmine.thesis.cooccurrence import (
+    PhraseGraph,
+    build_phrase_graph,
+    edge_list,
+    edge_sources,
+    phrase_graph_of,
+    subgraph,
+)
 from facetmine.thesis.keywords import keywords_of
 from facetmine.tree import OTHER, Facet, Json, Tree
 
@@ -76,13 +83,13 @@ def _phrases_of_hits(job: Job, found: Candidates, facet: Facet) -> dict[int, lis
     return phrases
 
 
-def owners(tree: Tree, mined: "Mined") -> Ints:
+def owners(tree: Tree, mined: "Mined", phrases: PhraseGraph) -> Ints:
     """By node of the phrase graph: its top-level facet, as a position in `tree.facets`, or -1.
 
     Under `hits`, that is the facet with most of the phrase's hits, and more than its due of them.
     """
     job = mined.job
-    phrases, keywords = phrase_graph_of(job), keywords_of(job)
+    keywords = keywords_of(job)
     nodes, df = phrases.node_of[keywords.features], keywords.df[phrases.features]
     result = np.full(phrases.graph.nodes, -1, np.int32)
     for position, facet in enumerate(tree.facets):
@@ -101,7 +108,10 @@ def owners(tree: Tree, mined: "Mined") -> Ints:
 def _graph(tree: Tree, mined: "Mined") -> Json:
     """Each facet's best-connected phrases in turn, and the heaviest edges of each."""
     job = mined.job
-    phrases, owned = phrase_graph_of(job), owners(tree, mined)
+    # Under `hits` nothing was mined from it, and the cut would leave small facets no phrase.
+    paper = job.options.algorithm == "paper"
+    phrases = phrase_graph_of(job) if paper else build_phrase_graph(job, 0)
+    owned = owners(tree, mined, phrases)
     order = np.lexsort((-degree(phrases.graph), owned))
     order = order[job.marks[phrases.features[order]] & STOPPED == 0]
     turns = np.arange(len(order)) - np.searchsorted(owned[order], owned[order])

@@ -23,7 +23,7 @@ def phrase_graph(tree: Tree) -> "networkx.Graph[int]":
     facets = [*((facet.key, facet.label) for facet in tree.facets), ("", "")]
     forms = surface_forms(job.window, phrases.features)
     counts = keywords_of(job).df[phrases.features].tolist()
-    for node, owner in enumerate(owners(tree, tree.mined).tolist()):
+    for node, owner in enumerate(owners(tree, tree.mined, phrases).tolist()):
         key, facet = facets[owner]
         exported.add_node(node, label=forms[node], doc_count=counts[node], key=key, facet=facet)
     exported.add_weighted_edges_from(edge_list(phrases.graph))

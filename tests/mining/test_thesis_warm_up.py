@@ -1,0 +1,35 @@
+"""After `warm_up`, no search under the thesis's options waits for the compiler."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPT = """
+import sys
+from facetmine.options import ALGORITHMS, LABELERS, Options
+from facetmine.pipeline import mine, warm_up
+
+def kernels():
+    modules = [m for name, m in sys.modules.items() if name.startswith("facetmine.thesis.")]
+    found = [value for module in modules for value in vars(module).values()]
+    return {kernel: len(kernel.signatures) for kernel in found if hasattr(kernel, "py_func")}
+
+warm_up()
+assert "networkx" not in sys.modules
+warmed = kernels()
+assert warmed and set(warmed.values()) == {1}, warmed
+
+from support.phrase_hits import hits_of
+topics = [",".join(f"{name}{number}" for number in range(8)) for name in "abc"]
+for hits in hits_of(*topics * 6), hits_of("oak"), hits_of("oak, elm", "oak, elm", "car"):
+    for algorithm in ALGORITHMS:
+        for labeler in LABELERS:
+            mine(hits, Options(algorithm=algorithm, labeler=labeler, explain=True)).to_dict()
+assert kernels() == warmed
+"""
+
+
+def test_warming_reaches_every_kernel_once_and_without_networkx():
+    tests = Path(__file__).parents[1]
+    done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tests, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
