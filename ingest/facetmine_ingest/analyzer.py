@@ -66,7 +66,7 @@ class Analyzer:
 
     def _signature(self, field: str, content: Content) -> Signature:
         role = self._roles[field]
-        empty = Signature(role, content.digest(), self.settings.fingerprint(field))
+        empty = Signature(role, content.digest(), self.settings.fingerprint(field), self._language)
         if role is Role.VECTOR:
             return replace(empty, vector=quantize(np.frombuffer(content.numbers, "<f4"), role))
         blocks = clean(content.texts)
@@ -113,7 +113,7 @@ class Analyzer:
 
 @cache
 def _try_to_fetch(language: str) -> None:
-    with suppress(InputError, SetupError):  # The warning that follows names the fix.
+    with suppress(SetupError):  # The warning that follows names the fix.
         models.pull([language])
 
 

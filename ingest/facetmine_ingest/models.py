@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from facetmine_ingest import conda
-from facetmine_ingest.analysis.languages import LANGUAGES, describe, require_language
+from facetmine_ingest.analysis.languages import describe, require_language
 from facetmine_ingest.errors import InputError, SetupError
 
 MODEL_VARIABLE = "FACETMINE_MODEL_DIR"
@@ -57,8 +57,7 @@ def spacy_model(language: str) -> Path:
     """The folder that `spacy.load` takes, fetched if need be."""
     name = describe(language).model
     if not name:
-        known = ", ".join(code for code, known in LANGUAGES.items() if known.model)
-        raise InputError(f"{language!r} has no model and needs none. These have one: {known}")
+        raise InputError(f"there is no spaCy model for {language!r}")
     if not _has_extra(language):
         raise SetupError(f"{name} needs a word segmenter: pip install 'facetmine[{language}]'")
     folder = _provided(name) or conda.unpack(_package(name)) / "site-packages" / name
@@ -103,9 +102,12 @@ def _download(folder: Path) -> None:
 
 
 def pull(languages: Iterable[str] = ("en",)) -> list[Path]:
-    """Fetch what these languages need and this machine lacks. Returns the models' folders."""
+    """Fetch what these languages need and this machine lacks. Returns the models' folders.
+
+    A language with no model needs nothing.
+    """
     codes = dict.fromkeys(map(require_language, languages))
-    folders = [spacy_model(code) for code in codes]
+    folders = [spacy_model(code) for code in codes if describe(code).model]
     if "en" in codes:
         folders.append(sentence_model()[1].parent)
     return folders

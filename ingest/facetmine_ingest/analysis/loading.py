@@ -1,5 +1,6 @@
 """The models that this process has loaded, shared by every analyser in it."""
 
+import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +30,8 @@ def tagger(language: str, with_model: bool) -> Iterator[Tagger]:
             yield _rule_tagger(language)
             return
         if language not in _taggers or _taggers[language].is_worn():
-            _taggers.pop(language, None)
+            if _taggers.pop(language, None):
+                gc.collect()  # A pipeline refers to itself, and would outlive its successor's load.
             _taggers[language] = _load(language)
         # The matrices are small: more threads only spin, and take cores from other workers.
         with _blas().limit(limits=1):

@@ -5,9 +5,10 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
-# Parsing HTML is quadratic in its depth, so both its size and its number of tags are bounded.
+# Parsing HTML is quadratic in its depth and in a tag's attributes, so both are bounded.
 MAX_MARKUP = 1_000_000
 MAX_TAGS = 6000
+MAX_ATTRIBUTES = 300
 
 _BLOCKS = (
     "address,article,aside,blockquote,br,caption,dd,details,div,dl,dt,figcaption,figure,footer,"
@@ -37,6 +38,8 @@ _TAG = re.compile(
 )
 _PAGE = re.compile(r"<(?:!doctype html|html|body)[\s>]", re.IGNORECASE)
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#\d{1,7}|#x[\da-f]{1,6}|[a-z]\w{1,30});", re.IGNORECASE)
+_QUOTED = re.compile(r"""=\s*+(?:"[^"]*+"|'[^']*+')""")
+_START_TAG = re.compile(rf"<[a-zA-Z](?:{_QUOTED.pattern}|[^>])*+")
 _ENOUGH_TAGS = re.compile(rf"(?:[^<]*+<){{{MAX_TAGS}}}")
 
 
@@ -57,6 +60,7 @@ def strip_markup(text: str, wanted: int) -> str:
 def _html_text(markup: str) -> str:
     if enough := _ENOUGH_TAGS.match(markup):
         markup = markup[: enough.end() - 1]
+    markup = _START_TAG.sub(_unless_crowded, markup)
     tree = LexborHTMLParser(markup.encode(errors="ignore"))
     _remove(tree, _NOT_PROSE)
     if _PAGE.search(markup, 0, 2000):
@@ -70,6 +74,17 @@ def _html_text(markup: str) -> str:
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
     return "\n\n".join(filter(str.strip, " ".join(tree.text().split()).split(_BREAK)))
+
+
+def _unless_crowded(match: re.Match[str]) -> str:
+    """A tag with too many attributes becomes text, which is harmless inside a script too."""
+    tag = match[0]
+    if (
+        len(tag) > MAX_ATTRIBUTES
+        and len(re.split(r"[\s/]+", _QUOTED.sub(" ", tag))) > MAX_ATTRIBUTES
+    ):
+        return re.sub("<(?!/)", "< ", tag)
+    return tag
 
 
 def _remove(tree: LexborHTMLParser, selector: str) -> None:

@@ -37,11 +37,11 @@ def cut(run: str, head_first: bool = False) -> list[Span]:
 
 def _shorten(run: str, start: int, end: int, head_first: bool) -> Iterator[Span]:
     if "P" not in run[start:end]:
-        yield (
-            (start, min(end, start + MAX_WORDS))
-            if head_first
-            else (max(start, end - MAX_WORDS), end)
-        )
+        if head_first:
+            start += end - start > MAX_WORDS and run[start] == "A"
+            yield start, min(end, start + MAX_WORDS)
+        else:
+            yield max(start, end - MAX_WORDS), end
         return
     # A long name is most often a title or a place, then a name of two words: "Prime Minister Tony
     # Blair", "New York Stock Exchange". Its last three words would be a fragment.

@@ -1,5 +1,6 @@
 """Taggers: from clean text to words, each with a letter for its part of speech."""
 
+import re
 from abc import ABC, abstractmethod
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -23,6 +24,11 @@ MAX_NEW_STRINGS = 200_000
 CACHED_WORDS = 50_000
 
 _MAX_BYTES = 40_000  # The Japanese segmenter refuses a text of 48 kB.
+
+# Korean writes a noun and its particle as one word, whose tag then has a part that starts with j.
+_PARTICLE = re.compile(
+    "(?<=.)(?:(?:에서|에게|으로|부터|까지|보다|[에로와과])[는도의]?|[은는이가을를의도만])$"
+)
 
 
 class Tagged(NamedTuple):
@@ -71,12 +77,17 @@ class SpacyTagger(Tagger):
         texts = [token.text for token in tokens]
         words, letters = [], []
         for start, end, head in join_tokens(texts, [bool(t.whitespace_) for t in tokens]):
-            word = self._word("".join(texts[start:end]))
+            whole = "".join(texts[start:end])
+            stem = _PARTICLE.sub("", whole) if "+j" in tokens[end - 1].tag_ else whole
+            word = self._word(stem)
             letter = word.letters[compound_part(tokens[head].pos_, end - start)]
             if letter == "V" and end - start == 1 and (lemma := tokens[head].lemma_):
                 word = word._replace(key=self._word(lemma).key)
             words.append(word)
             letters.append(letter)
+            if stem != whole:  # The particle ends the phrase.
+                words.append(self._word(whole[len(stem) :]))
+                letters.append("-")
         return Tagged(words, "".join(letters))
 
 

@@ -34,7 +34,8 @@ _ATTRIBUTION = re.compile(r"\b(?:writes|wrote|schrieb|a écrit ?|escribió):$")
 _SIGN_OFF = re.compile(r"\n-- ?\r?\n(?s:.{0,600})\Z")  # The few lines under a mail's "-- ".
 _ADDRESS = re.compile(
     r"://|\w@\w|\bwww\.|\w\.(?:com|org|net|edu|gov|info|biz|io|co\.\w\w|uk|de|fr|html?|php|aspx?"
-    r"|jpe?g|png|gif|pdf)\b"
+    r"|jpe?g|png|gif|pdf)\b",
+    re.ASCII,
 )
 # In a script with no spaces, an address ends where the script starts again.
 _RUN = re.compile(f"[^\\s{UNSPACED}\u3000-\u303f\uff00-\uff65]{{5,}}")

@@ -1,6 +1,8 @@
 """Words that make no topic, beyond spaCy's stop words."""
 
 UNITS = (
+    "million millioner miljoen miljon milion milions milioni milioane milliard miljard miliardo "
+    "miliardi dollar dollars dólares dòlars dollari dolari euros "
     "mm cm km kg mg ml lb lbs oz ft sq mph kph km/h kb mb gb tb hz khz mhz ghz kw kwh mah bn usd "
     "eur gbp inr rs pm gmt utc bst est cet etc http https www nbsp"
 )

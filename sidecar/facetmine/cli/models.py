@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.action == "pull":
-        print(*models.pull(args.languages), sep="\n")
+        print("\n".join(map(str, models.pull(args.languages))) or "No model is needed.")
         return 0
     rows = [
         (code, language.name, language.model, models.is_present(code))
