@@ -103,7 +103,12 @@ def require_write_access(client: OpenSearch, index: Index) -> None:
     action = {"update": {"_index": index.name, "_id": uuid.uuid4().hex, "routing": "0"}}
     if index.data_stream:
         del action["update"]["routing"]
-    (item,) = bulk(client, [action, {"doc": {}}])
+    try:
+        (item,) = bulk(client, [action, {"doc": {}}])
+    except Refusal as refusal:
+        if refusal.status not in (403, 500):  # The security plugin answers with either.
+            raise
+        raise InputError(f"{index.name} refuses updates: {refusal}") from None
     if item["status"] in (429, 503):
         raise Refusal(item["status"], item.get("error"), f"a write to {index.name}")
     if item["status"] != 404:
