@@ -16,6 +16,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.browser import chromium
 from support.sidecars import free_ports, running
 
+WARM_UP_SEARCHES = 100  # The page shows timings, and a new engine's first searches are slow.
+
 
 @contextlib.contextmanager
 def demo() -> Iterator[str]:
@@ -28,6 +30,12 @@ def demo() -> Iterator[str]:
 def photograph(sidecar: str, index: str, query: str, output: Path) -> None:
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
+        page.goto(f"{sidecar}/_facetmine/?index={index}&q={query}")
+        page.get_by_role("tree").wait_for()
+        with page.expect_request("**/_search") as search:
+            page.get_by_role("treeitem").nth(1).click()
+        for _ in range(WARM_UP_SEARCHES):
+            page.request.fetch(search.value)
         page.goto(f"{sidecar}/_facetmine/?index={index}&q={query}")
         folders = page.locator("[role=treeitem][aria-level='1'][aria-expanded]")
         folders.first.wait_for()

@@ -28,6 +28,10 @@ def test_only_the_listed_files_are_served_and_under_a_strict_policy(pages):
     assert (refused.status, refused.headers["allow"]) == (405, "POST")
 
 
+def test_the_openapi_description_is_served(pages):
+    assert "/_facetmine/cluster" in send(pages, "GET", "/_facetmine/openapi.json").json()["paths"]
+
+
 def test_another_origin_can_load_the_widget(page, pages, engine):
     page.goto(f"{engine}/_cat")
     page.add_script_tag(url=f"{pages}/_facetmine/facetmine-tree.js", type="module")

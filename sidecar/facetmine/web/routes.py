@@ -4,7 +4,7 @@ from functools import cache
 
 from multidict import CIMultiDict
 
-from facetmine.server.messages import Call, Refusal, Reply
+from facetmine.server.messages import JSON, Call, Refusal, Reply
 from facetmine.server.services import Services
 from facetmine.web.assets import MEDIA_TYPES, STATIC, WIDGET, content_policy
 from facetmine.web.clustering import cluster
@@ -32,6 +32,10 @@ async def handle(call: Call, services: Services) -> Reply:
             return await listing(call, services)
         case ["indices", index]:
             return await index_fields(call, services, index)
+        case ["openapi.json"]:
+            from facetmine.openapi import description
+
+            return Reply(200, CIMultiDict({"Content-Type": JSON}), description().encode())
         case [] if call.path.endswith("/"):
             return _file("index.html")
         case []:  # The page's links are relative, so its address must end in a slash.

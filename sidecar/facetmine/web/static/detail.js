@@ -12,10 +12,11 @@ function keywordList(keywords) {
   const scores = keywords.map(({ score }) => score);
   const least = Math.min(0, ...scores);
   const range = Math.max(...scores) - least || 1;
+  // The root keeps the lower bars visible where the best score dwarfs the rest.
   const item = ({ phrase, score }) =>
     html(
       "li",
-      { style: { "--share": (score - least) / range }, title: phrase },
+      { style: { "--share": Math.sqrt((score - least) / range) }, title: phrase },
       html("bdi", {}, phrase),
       html("span", {}, figure(score)),
     );

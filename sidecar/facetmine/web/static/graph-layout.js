@@ -42,7 +42,7 @@ export function placeNodes(nodes, edges, { width, height }) {
     const heat = Math.max(0, 1 - step / STEPS);
     for (const [a, b] of pairs) {
       const [dx, dy] = [b.x - a.x, b.y - a.y];
-      const force = (heat * room * 3.2) / (dx * dx + dy * dy + 200) ** 1.5;
+      const force = (heat * room * (a.home === b.home ? 4 : 1.2)) / (dx * dx + dy * dy + 200) ** 1.5;
       push(a, b, dx * force, dy * force);
       separate(a, b, 0.5 * (1 - heat));
     }
