@@ -27,6 +27,16 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} reaches no node of the engine."
 
+      # A retry on another node hides these from clients, and a broken write is a 424, not a 5xx.
+      - alert: FacetmineEngineErrors
+        expr: |
+          sum by (namespace, job) (rate(facetmine_upstream_errors_total{job="facetmine"}[5m]))
+          / sum by (namespace, job) (rate(facetmine_requests_total{job="facetmine"}[5m])) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The engine gives no reply to {{ $value | humanizePercentage }} of requests."
+
       - alert: FacetmineRequestErrors
         expr: |
           sum by (namespace, job) (rate(facetmine_requests_total{job="facetmine",code="5xx"}[5m]))

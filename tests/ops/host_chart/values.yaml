@@ -1,0 +1,3 @@
+protocol: https
+httpPort: 9200
+serviceMonitor: {labels: {}}
