@@ -65,9 +65,14 @@ class Suite:
             if shaped:
                 keys = chance.sample(keys, int(len(keys) * chance.uniform(0.55, 0.95)))
             else:
-                groups = chance.sample(list(by_class.values()), chance.randint(2, 7))
-                sizes = [min(len(group), chance.choice([6, 12, 25, 25, 50])) for group in groups]
-                keys = [key for group in map(chance.sample, groups, sizes) for key in group]
+                groups = chance.sample(list(by_class.values()), len(by_class))
+                sizes = chance.choices([6, 12, 25, 25, 50], k=chance.randint(2, 7))
+                if draw % 2:  # Real results have a long tail of rare topics.
+                    sizes += chance.choices([1, 1, 1, 2, 3, 5], k=len(groups))
+                drawn = zip(groups, sizes, strict=False)
+                keys = [
+                    key for all, size in drawn for key in chance.sample(all, min(len(all), size))
+                ]
             job = prepare([self.hits[key] for key in keys], Options(query_hint=query))
             yield job, [self.classes[keys[position]] for position in job.window.positions]
 
@@ -93,13 +98,15 @@ def merging_examples(suite: Suite) -> Examples:
         groups, sizes, sums = division.groups, division.sizes, merging.links(graph, division)
         topics = sorted({path[0] for path in classes if path})
         truth = np.array([[classes[node][:1] == (topic,) for topic in topics] for node in nodes])
+        square = np.empty((len(sizes), len(sizes), len(merging.SIGNS)))
         steps = []
         while np.count_nonzero(sizes) > 2:
             a, b = np.nonzero(np.tril(np.outer(sizes, sizes), -1))
             table = (groups == np.arange(len(sizes))[:, None]) @ truth.astype(float)
             pairs = table.sum(axis=1)[a] * table.sum(axis=1)[b]
             together = (table[a] * table[b]).sum(axis=1) / pairs.clip(1)
-            signs = merging.pair_signs(sizes, sums)[a, b]
+            merging.read_signs(sizes, sums, square, -1)
+            signs = square[a, b]
             steps.append((signs, together, np.sqrt(pairs) / table.sum()))
             if together.max() <= 0.5:
                 break
@@ -137,13 +144,15 @@ def labelling_examples(suite: Suite) -> Examples:
             found = Counter(path for row in group.rows for path in paths[row])
             fits = {path: 2 * count / (judged + sizes[path]) for path, count in found.items()}
             best = max(fits, key=fits.__getitem__, default=())
-            if not best or fits[best] < 0.6 or 2 * judged < len(group.rows):
+            if not best or fits[best] < 0.5 or 2 * judged < len(group.rows):
                 continue
             named = job.window.keys * (job.marks == 0)
             named = np.isin(named, word_keys(best[-1]))
             parts = job.window.parts[shortlist]
             new = (parts >= 0) & (job.marks[parts] == 0)
-            right = (named[parts] & new).sum(axis=1) / new.sum(axis=1).clip(1) * (shortlist >= 0)
+            matched = (named[parts] & new).sum(axis=1) * (shortlist >= 0)
+            # Two words of the name say more than one: "video games" is better than "games".
+            right = matched / new.sum(axis=1).clip(1) * np.where(matched > 1, 1, 0.6)
             if right.any():
                 examples.append((signs, right, fits[best] * (shortlist >= 0)))
     return examples
@@ -164,7 +173,7 @@ def fit_labelling(examples: Examples, used: Sequence[str]) -> Doubles:
         expected = (chance * right).sum(axis=1, keepdims=True)
         slope = worth * chance * (right - expected) / (expected + 0.1)
         step = 0.85 * step + np.tensordot(slope.astype(np.float32), signs, 2) / len(signs)
-        step -= 0.01 * weights
+        step -= 0.03 * weights
         weights += 0.5 * step
     return weights / spread
 

@@ -23,16 +23,22 @@ COUNTED = (
     "two_words",
     "three_words",
     "query_word",
+    "fragment",  # For a word: how far one phrase of the shortlist accounts for it.
+    "collocation",  # For a phrase: how far it accounts for one of its words.
 )
 LEXICAL = (*TRAITS, "in_lexicon", "has_vector", "centrality", "hyponyms")
-SEMANTIC = ("closeness", "rival_closeness")  # Of its vector to the centroid, and to the rivals'.
+SEMANTIC = (
+    "closeness",  # Of its vector to the facet's centroid.
+    "rival_closeness",
+    "unsupported",  # How far it is both rare in the facet and distant from it.
+)
 SIGNS = COUNTED + LEXICAL + SEMANTIC
 
 SHORTLIST = 32
 
 _TRAITS_AT = len(COUNTED)
-_IN_LEXICON, _HAS_VECTOR, _CENTRALITY, _HYPONYMS, _CLOSENESS, _RIVAL_CLOSENESS = range(
-    _TRAITS_AT + len(TRAITS), len(SIGNS)
+_IN_LEXICON, _HAS_VECTOR, _CENTRALITY, _HYPONYMS, _CLOSENESS, _RIVAL_CLOSENESS, _UNSUPPORTED = (
+    range(_TRAITS_AT + len(TRAITS), len(SIGNS))
 )
 _TOPIC, _FIELD = TRAITS.index("topic"), TRAITS.index("field")
 
@@ -59,7 +65,8 @@ _TALLIES = np.array(
     np.int64,
 )
 
-# A label is this many times more common in its facet than among the rivals. Boilerplate is not.
+# Boilerplate is no label. It is either as common among the rivals, or in many of the facet's hits
+# yet never in a title, a lead, or twice.
 _LEAST_LIFT = 1.3
 _LEXICON_LENGTH = 6 * 384**0.5  # Of a noun's vector.
 
@@ -122,10 +129,12 @@ def counted_signs(
         kept = 0
         for column in range(1, len(shared)):
             tally = tallies[facet, column]
-            if (_counter(tally, _ANY) < 2) | (_counter(tally, _NOUN) == 0):
+            if (_counter(tally, _ANY) < 2) | (_counter(tally, _HEAD) == 0):
                 continue
             share, rival = shares(column)
-            if share < _LEAST_LIFT * rival:
+            stressed = _counter(tally, _REPEATED) + _counter(tally, _TITLE) + _counter(tally, _LEAD)
+            boilerplate = share >= 0.4 and _counter(tally, _ANY) > 6 + 10 * stressed
+            if boilerplate or share < _LEAST_LIFT * rival:
                 continue
             merit = share * share / (share + 3 * rival)
             noun = nouns[shared[column]]
@@ -142,7 +151,12 @@ def counted_signs(
             feature = shortlists[facet, at] = shared[columns[at]]
             tally, line = tallies[facet, columns[at]], signs[facet, at]
             share, rival = shares(columns[at])
-            line[0], line[1], line[2], line[3] = share, np.log(share), rival, np.log(rival + 0.03)
+            line[0], line[1], line[2], line[3] = (
+                share,
+                np.log(share + 0.1),
+                rival,
+                np.log(rival + 0.1),
+            )
             for counter in range(_NOUN, _TITLE, 8):
                 line[3 + counter // 8] = _counter(tally, counter) / _counter(tally, _ANY)
             line[9] = _counter(tally, _TITLE) / min(size, _MOST_ROWS)
@@ -151,6 +165,13 @@ def counted_signs(
             line[11] = (window.parts[feature, 1] >= 0) - line[12]
             for word in window.parts[feature]:
                 line[13] += word >= 0 and marks[word] & ASKED != 0
+                for other in range(kept if word != feature else 0):
+                    if shared[columns[other]] == word:
+                        used = _counter(tally, _ANY) / _counter(
+                            tallies[facet, columns[other]], _ANY
+                        )
+                        signs[facet, other, 14] = max(signs[facet, other, 14], min(used, 1) ** 2)
+                        line[15] = max(line[15], min(used, 1) ** 2)
     return shortlists, signs
 
 
@@ -240,6 +261,9 @@ def add_meaning(
                 line[_CENTRALITY] = scale * _dot(words, at, targets, 0)
                 line[_CLOSENESS] = scale * _dot(words, at, targets, 1)
                 line[_RIVAL_CLOSENESS] = scale * _dot(words, at, targets, 2)
+            if len(vectors):
+                closeness = line[_CLOSENESS] if line[_HAS_VECTOR] else 0.25
+                line[_UNSUPPORTED] = max(0.9 - line[0] - 1.5 * closeness, 0)
             synset = meanings[at]
             while synset >= 0:
                 synset = lexicon.hypernyms[synset]

@@ -8,12 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from facetmine.compiled import Doubles, Floats, Ints, kernel
-from facetmine.labels.evidence import add_meaning, counted_signs, tally_features
+from facetmine.labels.evidence import SIGNS, add_meaning, counted_signs, tally_features
 from facetmine.labels.lexicon import lexicon, nouns_of
 from facetmine.labels.ranking import KEYWORDS, Ranking
 from facetmine.mining.hierarchy import Group, Hierarchy
 from facetmine.mining.job import Job
 from facetmine.trained import trained
+
+
+# A word that is both rare in a facet and distant from it would be a meaningless label.
+_UNSUPPORTED, _MOST_UNSUPPORTED = SIGNS.index("unsupported"), 0.4
 
 
 def evidence_kind(job: Job) -> str:
@@ -47,16 +51,19 @@ def _rank(shortlists: Ints, signs: Floats, weights: Doubles) -> tuple[Ints, Floa
     features = np.full((len(shortlists), KEYWORDS + 1), -1, np.int32)
     scores = np.zeros((len(shortlists), KEYWORDS + 1), np.float32)
     for facet, shortlist in enumerate(shortlists):
-        total = 0.0
+        total, count = 0.0, 0
         for index, feature in enumerate(shortlist):
             if feature < 0:
                 break
+            if signs[facet, index, _UNSUPPORTED] > _MOST_UNSUPPORTED:
+                continue
             merit = 0.0
             for sign in range(len(weights)):
                 merit += weights[sign] * signs[facet, index, sign]
             odds = np.exp(merit)
             total += odds
-            at = min(index, KEYWORDS)
+            at = min(count, KEYWORDS)
+            count += 1
             while at and scores[facet, at - 1] < odds:
                 features[facet, at], scores[facet, at] = (
                     features[facet, at - 1],

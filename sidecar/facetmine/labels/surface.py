@@ -3,10 +3,10 @@
 import numpy as np
 
 from facetmine.compiled import Bytes, Ints, inlined, kernel
-from facetmine.mining.window import WHOLE, Window
+from facetmine.mining.window import HEAD, WHOLE, Window
 from facetmine_ingest.signature import JOINER
 
-_VOTES = 12  # Rows are in random order, so the first few mentions speak for all.
+_VOTES = 48  # Rows are in random order, so the first few mentions speak for all.
 _JOINER, _SPACE = ord(JOINER), ord(" ")
 _SEPARATOR = 0
 _LONGEST = 256
@@ -56,8 +56,8 @@ def _spell(window: Window, features: Ints) -> Bytes:
                     forms[form, 0], forms[form, 1] = digest, 0
                     forms[form, 2], forms[form, 3] = start, end
                     known += 1
-                # Inside a longer phrase a word is often capitalised or singular by accident.
-                forms[form, 1] += 3 if window.evidence[entry] & WHOLE else 1
+                # Before a phrase's head, a word is often singular or an adjective.
+                forms[form, 1] += 8 if window.evidence[entry] & (HEAD | WHOLE) else 1
                 if forms[form, 1] > forms[best, 1]:
                     best = form
             entry = window.previous[entry]

@@ -1,19 +1,34 @@
 """The default algorithm: recursive modularity communities of the hits' nearest-neighbour graph."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from facetmine.compiled import Ints
-from facetmine.mining import membership
 from facetmine.mining.graph import Graph, Miner, modularity
 from facetmine.mining.hierarchy import Group
 from facetmine.mining.job import Job
-from facetmine.mining.membership import Division, place, reassign, without_leftovers
+from facetmine.mining.membership import Division, divide, loose_nodes, place, reassign
 from facetmine.mining.merging import merge
 from facetmine.mining.neighbours import neighbour_graph
 from facetmine.mining.similarity import SAMPLE, compare_rows, profile_rows, pulls_past_sample
 from facetmine.trained import trained
 
-T = dict(top=-0.3, sub=1.5, single=3.0, q=0.3, least=12)
+# Few, so that small topics come out as communities. Those of one topic are merged afterwards.
+_NEIGHBOURS = 10
+_FEW_NEIGHBOURS = 4
+
+# The log-odds of sharing a topic above which two communities are merged.
+_TOPIC_ODDS = -0.4
+_SUBTOPIC_ODDS = 0.3
+_ONE_TOPIC_ODDS = 3.0  # If even the last two are this alike, the top level is of subtopics.
+
+_LEAST_MODULARITY = 0.25  # Of a division into subtopics.
+_LEAST_TO_SPLIT = 10
+
+# See `loose_nodes`. A loose group is searched for small topics; leftovers make no facet.
+_LOOSE = 0.4, 3.0
+_LEFTOVERS = 0.3, 2.0
 
 _NO_PULLS = np.empty((2, 0, 0), np.float32)
 
@@ -26,28 +41,50 @@ class HitMining:
         self._weights = trained().merging["vectors" if self._vectors.size else "words"]
         self._smallest = 3 if job.window.rows >= 12 else 2
 
-    def communities(self, nodes: Ints) -> tuple[Graph, Division]:
-        graph = neighbour_graph(self._views, nodes)
-        division = reassign(self._views, nodes, self._miner(graph))
-        return graph, without_leftovers(self._views, nodes, division, membership.P)
-
     def split(self, rows: Ints, depth: int) -> tuple[list[Group], float]:
         """The groups among these rows, each with its own, and the modularity of that division."""
         nodes = rows[self.mined[rows]]
-        if len(nodes) < (T["least"] if depth > 1 else 2 * self._smallest):
+        if len(nodes) < (_LEAST_TO_SPLIT if depth > 1 else 2 * self._smallest):
             return [], 0.0
         graph, division = self.communities(nodes)
-        topics, odds = merge(graph, division, self._weights, T["top"] if depth == 1 else T["sub"])
-        one_topic = depth == 1 and odds > T["single"]
-        if one_topic:
-            topics, _ = merge(graph, division, self._weights, T["sub"])
+        subtopics = depth > 1
+        if not subtopics:
+            topics, odds = merge(graph, division, self._weights, _TOPIC_ODDS)
+            subtopics = odds > _ONE_TOPIC_ODDS
+        if subtopics:
+            topics, _ = merge(graph, division, self._weights, _SUBTOPIC_ODDS)
         quality = modularity(graph, topics)
-        if not len(division.sizes) or ((depth > 1 or one_topic) and quality < T["q"]):
+        if subtopics and quality < _LEAST_MODULARITY:
             return [], quality
-        groups = self._groups(rows, nodes, reassign(self._views, nodes, topics))
+
+        division = reassign(self._views, nodes, topics)
+        if depth == 1:
+            division = self._with_small_topics(nodes, graph, division)
+        if len(leftovers := loose_nodes(division, *_LEFTOVERS)) == len(nodes):
+            return [], quality
+        if len(leftovers):
+            division.groups[leftovers] = -1
+            division = divide(self._views, nodes, division.groups)
+
+        groups = self._groups(rows, nodes, division)
         for group in groups if depth < self._options.max_depth else ():
             group.children, group.modularity = self.split(group.rows, depth + 1)
         return groups, quality
+
+    def communities(self, nodes: Ints) -> tuple[Graph, Division]:
+        graph = neighbour_graph(self._views, nodes, _NEIGHBOURS)
+        return graph, reassign(self._views, nodes, self._miner(graph))
+
+    def _with_small_topics(self, nodes: Ints, graph: Graph, division: Division) -> Division:
+        """A topic with fewer hits than a node has neighbours hides among unrelated hits."""
+        loose = loose_nodes(division, *_LOOSE)
+        if not 2 * _FEW_NEIGHBOURS <= len(loose) < len(nodes):
+            return division
+        pieces = self._miner(neighbour_graph(self._views, nodes[loose], _FEW_NEIGHBOURS))
+        division.groups[loose] = len(division.sizes) + pieces
+        division = reassign(self._views, nodes, division.groups)
+        topics, _ = merge(graph, division, self._weights, _SUBTOPIC_ODDS)
+        return reassign(self._views, nodes, topics)
 
     def _groups(self, rows: Ints, nodes: Ints, division: Division) -> list[Group]:
         pulls = _NO_PULLS
@@ -56,11 +93,10 @@ class HitMining:
             pulls = pulls_past_sample(
                 self._profiles, self._vectors, nodes, division.groups, count, rest
             )
-        bounds, members, strengths = place(division, nodes, rows, pulls, membership.P)
-        starts = bounds.tolist()
+        starts, members, strengths = place(division, nodes, rows, pulls)
         groups = [
             Group(members[start:end], strengths[start:end])
-            for start, end in zip(starts, starts[1:], strict=False)
+            for start, end in pairwise(starts.tolist())
             if self._smallest <= end - start < len(rows)
         ]
         groups.sort(key=lambda group: -len(group.rows))

@@ -10,7 +10,13 @@ import numpy as np
 from facetmine.compiled import Doubles, Floats, Ints, Shorts, inlined, kernel
 from facetmine.mining.similarity import ONE, VECTORS, WORD_WEIGHT, WORDS
 
-P = np.array([0.12, 0.25, 0.03, 0.0])
+# A hit's *fit* is 0 if it is as near a group as outsiders are, and 1 if as near as its members are.
+_LEAST_FIT = 0.08
+_LEAST_STRAY_FIT = 0.35  # For a node whose own group was dissolved.
+
+# A group's *cohesion* is how much nearer its nodes are to each other than to the rest.
+_FAINTEST_COHESION = 0.03
+_CAPPED_COHESION = 0.4  # So that one group of near-copies does not make all others look loose.
 
 
 class Division(NamedTuple):
@@ -24,7 +30,7 @@ class Division(NamedTuple):
 
 @kernel
 def divide(views: Shorts, nodes: Ints, groups: Ints) -> Division:
-    numbers = np.full(len(nodes), -1, np.int32)
+    numbers = np.full(2 * len(nodes), -1, np.int32)
     numbered = np.full(len(nodes), -1, np.int32)
     count = 0
     for index, group in enumerate(groups):
@@ -107,24 +113,28 @@ def reassign(views: Shorts, nodes: Ints, groups: Ints) -> Division:
 
 
 @kernel
-def without_leftovers(views: Shorts, nodes: Ints, division: Division, P) -> Division:
-    """Dissolve the groups whose hits have little more in common than being unlike the rest."""
+def loose_nodes(division: Division, share: float, luck: float) -> Ints:
+    """The positions of the nodes whose group has less than `share` of the typical cohesion.
+
+    A few unrelated hits can be alike by chance, so a group needs `luck` over its size on top.
+    """
     inside, outside = _mean_cosines(division)
-    typical = total = 0.0
+    typical = 0.0
     for group, size in enumerate(division.sizes):
-        typical += size * min(inside[group] - outside[group], 0.4)
-        total += size
-    least = max(P[1] * typical / total, P[2])
-    kept = division.groups.copy()
-    for index, group in enumerate(kept):
-        if inside[group] - outside[group] < least:
-            kept[index] = -1
-    return divide(views, nodes, kept)
+        typical += size * min(inside[group] - outside[group], _CAPPED_COHESION)
+    typical /= len(division.groups)
+    loose = np.empty(len(division.groups), np.int32)
+    count = 0
+    for index, group in enumerate(division.groups):
+        least = max((share + luck / division.sizes[group]) * typical, _FAINTEST_COHESION)
+        loose[count] = index
+        count += inside[group] - outside[group] < least
+    return loose[:count]
 
 
 @kernel
 def place(
-    division: Division, nodes: Ints, rows: Ints, unsampled: Floats, P
+    division: Division, nodes: Ints, rows: Ints, unsampled: Floats
 ) -> tuple[Ints, Ints, Floats]:
     """Each group's rows and their strengths: group g has members starts[g]:starts[g + 1].
 
@@ -139,15 +149,15 @@ def place(
     starts = np.zeros(len(sizes) + 1, np.int32)
     node = 0
     for index, row in enumerate(rows):
-        own = -1
+        own, least = -1, _LEAST_FIT
         if node < len(nodes) and nodes[node] == row:
             own = division.groups[node]
+            least = _LEAST_FIT if own >= 0 else _LEAST_STRAY_FIT
             node += 1
         if index < sampled:
             group, cosine = _nearest(division.pulls, row, own, sizes, inside, outside)
         else:
             group, cosine = _nearest(unsampled, index - sampled, own, sizes, inside, outside)
-        least = P[0] if own >= 0 or index >= sampled else P[3]
         if cosine - outside[group] <= least * (inside[group] - outside[group]):
             group = -1
         else:

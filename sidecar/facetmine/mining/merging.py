@@ -66,17 +66,19 @@ def _volumes(sums: Doubles) -> Doubles:
 
 
 @kernel
-def pair_signs(sizes: Doubles, sums: Doubles) -> Doubles:
-    """The SIGNS of each two groups, the higher number first. Empty groups are passed over."""
+def read_signs(sizes: Doubles, sums: Doubles, signs: Doubles, changed: int) -> None:
+    """Fill in the SIGNS of each two groups, the higher number first; empty ones are passed over.
+
+    A merge changes only the pairs that its group is in, so `changed` is that group, or -1 for all.
+    """
     volumes = _volumes(sums)
-    signs = np.zeros((len(sizes), len(sizes), len(SIGNS)), np.float64)
     hits = 0.0
     for size in sizes:
         hits += size
     for a, size_a in enumerate(sizes):
         for b in range(a if size_a else 0):
             size_b = sizes[b]
-            if not size_b:
+            if not size_b or (changed >= 0 and a != changed and b != changed):
                 continue
             for view in range(_EDGES):
                 within_a, within_b, between = sums[view, a, a], sums[view, b, b], sums[view, a, b]
@@ -127,10 +129,11 @@ def merge(graph: Graph, division: Division, weights: Doubles, least: float) -> t
     Gives each node's group, and the log-odds of the likeliest pair that was left apart.
     """
     groups, sizes, sums = division.groups.copy(), division.sizes.copy(), links(graph, division)
-    best = -np.inf
+    signs = np.empty((len(sizes), len(sizes), len(SIGNS)), np.float64)
+    best, gone, kept = -np.inf, -1, np.int64(-1)
     for left in range(len(sizes), 1, -1):
-        signs = pair_signs(sizes, sums)
-        best, gone, kept = -np.inf, 0, 0
+        read_signs(sizes, sums, signs, kept)
+        best = -np.inf
         for a in range(len(sizes)):
             for b in range(a):
                 if sizes[a] and sizes[b]:

@@ -6,9 +6,6 @@ from facetmine.compiled import Ints, Shorts, inlined, kernel
 from facetmine.mining.graph import Graph
 from facetmine.mining.similarity import SAMPLE, VECTORS, WORD_WEIGHT, WORDS
 
-# Few, so that small topics come out as communities. Those of one topic are merged afterwards.
-NEIGHBOURS = 10
-
 _OFFSET = 1 << 15  # Makes every similarity positive.
 _INDEX_BITS = SAMPLE.bit_length()
 _INDEX_MASK = (1 << _INDEX_BITS) - 1
@@ -23,10 +20,10 @@ def _count_from(values: Ints, size: int, least: int) -> int:
 
 
 @kernel
-def neighbour_graph(views: Shorts, nodes: Ints) -> Graph:
+def neighbour_graph(views: Shorts, nodes: Ints, most: int) -> Graph:
     """Weights go by rank, not by cosine, so that tight and loose topics hold together alike."""
     size = len(nodes)
-    wanted = min(size - 1, NEIGHBOURS, max(2, size // 4))
+    wanted = min(size - 1, most, max(2, size // 3))
     alike = np.empty((size, size), np.int32)
     hubs = np.zeros(size, np.int32)
     for index in range(size):

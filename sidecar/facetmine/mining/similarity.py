@@ -12,6 +12,9 @@ from facetmine.mining.window import TITLE, VECTOR_LENGTH, Window
 # linear in the window, and a topic of 1% of the hits still has five of them in the sample.
 SAMPLE = 500
 
+# A word that no other hit has says little of the topic, yet has the highest IDF.
+_UNSHARED = 0.7
+
 ONE = 1 << 12  # A cosine of 1.
 _PRODUCT_BITS = 12  # Takes a product of two unit lengths down to ONE.
 
@@ -44,7 +47,7 @@ def profile_rows(window: Window, marks: Bytes) -> Profiles:
         df[window.features[entry]] += 1
     idf = np.empty(sample + 1, np.float32)
     for count in range(sample + 1):
-        idf[count] = np.log((sample + 1) / max(count, 1))
+        idf[count] = np.log((sample + 1) / max(count, 1)) * (1 if count > 1 else _UNSHARED)
     tf = np.zeros(512, np.float32)
     for count in range(1, len(tf)):
         tf[count] = 1 + np.log(count)
