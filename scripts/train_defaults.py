@@ -19,8 +19,9 @@ import numpy as np
 
 import facetmine
 from facetmine.compiled import Doubles
-from facetmine.labels import evidence
 from facetmine.labels.learned import candidates
+from facetmine.labels.meaning import SIGNS
+from facetmine.labels.shortlist import COUNTED
 from facetmine.mining import merging
 from facetmine.mining.hierarchy import flatten
 from facetmine.mining.hits import HitMining, mine_hits
@@ -34,7 +35,7 @@ from facetmine_ingest.stored import Analyzed
 from facetmine_ingest.words import word_keys
 
 WEIGHTS = Path(__file__).parents[1] / "sidecar/facetmine/trained.json"
-DRAWS = 90  # Result sets drawn from each suite, so that all suites weigh alike.
+DRAWS = 200  # Result sets drawn from each suite, so that all suites weigh alike.
 
 Classes = tuple[str, ...]
 Examples = list[tuple[Doubles, Doubles, Doubles]]  # Signs, what is right, and how much it matters.
@@ -67,6 +68,8 @@ class Suite:
             else:
                 groups = chance.sample(list(by_class.values()), len(by_class))
                 sizes = chance.choices([6, 12, 25, 25, 50], k=chance.randint(2, 7))
+                if draw % 10 == 0:
+                    sizes = chance.choices([4, 6, 8], k=chance.randint(3, 4))
                 if draw % 2:  # Real results have a long tail of rare topics.
                     sizes += chance.choices([1, 1, 1, 2, 3, 5], k=len(groups))
                 drawn = zip(groups, sizes, strict=False)
@@ -165,7 +168,7 @@ def fit_labelling(examples: Examples, used: Sequence[str]) -> Doubles:
     """
     signs, right, worth = map(np.stack, zip(*examples, strict=True))
     spread = signs[worth > 0].std(axis=0) + 1e-9
-    signs = (signs / spread * np.isin(evidence.SIGNS, used)).astype(np.float32)
+    signs = (signs / spread * np.isin(SIGNS, used)).astype(np.float32)
     weights, step = np.zeros(signs.shape[2]), np.zeros(signs.shape[2])
     for _ in range(150):
         odds = np.exp(signs @ weights.astype(np.float32)) * (worth > 0)
@@ -190,8 +193,8 @@ def train(suites: Sequence[Suite]) -> None:
         examples = [example for suite in seen for example in merging_examples(suite)]
         save("merging", kind, merging.SIGNS, fit_merging(examples))
         examples = [example for suite in seen for example in labelling_examples(suite)]
-        save("labelling", kind, evidence.SIGNS, fit_labelling(examples, evidence.SIGNS))
-    save("labelling", "counts", evidence.SIGNS, fit_labelling(examples, evidence.COUNTED))
+        save("labelling", kind, SIGNS, fit_labelling(examples, SIGNS))
+    save("labelling", "counts", SIGNS, fit_labelling(examples, COUNTED))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ from facetmine_ingest.stored import Analyzed
 # Gives the top-level groups, at most `max_facets` of them and `max_depth` deep.
 Algorithm = Callable[[Job, Miner], list[Group]]
 
+# glibc hands large blocks back to the kernel, and every search then pays for their page faults
+# again, a third of its time. Freeing one block this large makes it keep the smaller ones.
+np.empty(16 << 20, np.uint8)
+
 
 class Mined(NamedTuple):
     """The working data behind a tree, by `Facet.number`."""

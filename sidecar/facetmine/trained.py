@@ -14,7 +14,7 @@ class Trained(NamedTuple):
     """Each has a set of weights for every kind of evidence that a window may offer."""
 
     merging: dict[str, Doubles]  # See `mining.merging.SIGNS`.
-    labelling: dict[str, Doubles]  # See `labels.evidence.SIGNS`.
+    labelling: dict[str, Doubles]  # See `labels.meaning.SIGNS`.
 
 
 @cache

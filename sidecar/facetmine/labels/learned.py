@@ -8,16 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from facetmine.compiled import Doubles, Floats, Ints, kernel
-from facetmine.labels.evidence import SIGNS, add_meaning, counted_signs, tally_features
 from facetmine.labels.lexicon import lexicon, nouns_of
-from facetmine.labels.ranking import KEYWORDS, Ranking
+from facetmine.labels.meaning import SIGNS, UNSUPPORTED, add_meaning
+from facetmine.labels.ranking import Ranking
+from facetmine.labels.shortlist import shortlist
 from facetmine.mining.hierarchy import Group, Hierarchy
 from facetmine.mining.job import Job
 from facetmine.trained import trained
 
 
 # A word that is both rare in a facet and distant from it would be a meaningless label.
-_UNSUPPORTED, _MOST_UNSUPPORTED = SIGNS.index("unsupported"), 0.4
+_MOST_UNSUPPORTED = 0.4
 
 
 def evidence_kind(job: Job) -> str:
@@ -30,10 +31,7 @@ def evidence_kind(job: Job) -> str:
 def candidates(job: Job, hierarchy: Hierarchy) -> tuple[Ints, Floats]:
     """Each facet's shortlist of features, and the signs of each."""
     window, marks, nouns, kind = job.window, job.marks, nouns_of(job), evidence_kind(job)
-    shared, tallies = tally_features(window, hierarchy, marks)
-    shortlists, signs = counted_signs(
-        window, hierarchy, marks, shared, tallies, nouns, lexicon().traits
-    )
+    shortlists, signs = shortlist(window, hierarchy, marks, nouns, lexicon().traits, len(SIGNS))
     if kind != "counts":
         vectors = window.vectors if kind == "vectors" else window.vectors[:0]
         add_meaning(shortlists, signs, hierarchy, window.parts, marks, vectors, nouns, lexicon())
@@ -48,29 +46,24 @@ def rank_learned(job: Job, groups: Sequence[Group], hierarchy: Hierarchy) -> Ran
 @kernel
 def _rank(shortlists: Ints, signs: Floats, weights: Doubles) -> tuple[Ints, Floats]:
     """A score is the chance that the model gives a candidate of being the best."""
-    features = np.full((len(shortlists), KEYWORDS + 1), -1, np.int32)
-    scores = np.zeros((len(shortlists), KEYWORDS + 1), np.float32)
-    for facet, shortlist in enumerate(shortlists):
+    features = np.full(shortlists.shape, -1, np.int32)
+    scores = np.zeros(shortlists.shape, np.float32)
+    for facet, listed in enumerate(shortlists):
         total, count = 0.0, 0
-        for index, feature in enumerate(shortlist):
-            if feature < 0:
-                break
-            if signs[facet, index, _UNSUPPORTED] > _MOST_UNSUPPORTED:
+        for index, feature in enumerate(listed):
+            if feature < 0 or signs[facet, index, UNSUPPORTED] > _MOST_UNSUPPORTED:
                 continue
             merit = 0.0
             for sign in range(len(weights)):
                 merit += weights[sign] * signs[facet, index, sign]
-            odds = np.exp(merit)
-            total += odds
-            at = min(count, KEYWORDS)
-            count += 1
+            odds, at = np.exp(merit), count
             while at and scores[facet, at - 1] < odds:
-                features[facet, at], scores[facet, at] = (
-                    features[facet, at - 1],
-                    scores[facet, at - 1],
-                )
+                features[facet, at] = features[facet, at - 1]
+                scores[facet, at] = scores[facet, at - 1]
                 at -= 1
             features[facet, at], scores[facet, at] = feature, odds
-        for at in range(KEYWORDS if total else 0):
+            total += odds
+            count += 1
+        for at in range(count):
             scores[facet, at] /= total
-    return features[:, :KEYWORDS].copy(), scores[:, :KEYWORDS].copy()
+    return features, scores

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facetmine.compiled import Floats, Ints, Longs, kernel
+from facetmine.compiled import Floats, Ints, Longs, inlined, kernel
 from facetmine.mining.job import Job
 from facetmine.mining.window import KEY_MULTIPLIER, phrase_key
 
@@ -40,7 +40,7 @@ class Lexicon(NamedTuple):
     traits: Floats  # By noun.
     vectors: NDArray[np.int8]  # Of the common nouns, which come first.
     hypernyms: Ints  # By synset: its first hypernym, or -1.
-    table: Ints  # A hash table of the nouns, each plus one.
+    table: Ints  # A hash table of the nouns.
 
 
 @cache
@@ -65,24 +65,40 @@ def nouns_of(job: Job) -> Ints:
     return nouns
 
 
+@inlined
+def _slot(key: int) -> int:
+    return (key * KEY_MULTIPLIER >> 36) & (_SLOTS - 1)
+
+
 @kernel
 def _index(keys: Longs) -> Ints:
-    table = np.zeros(_SLOTS, np.int32)
+    table = np.full(_SLOTS, -1, np.int32)
     for noun in range(len(keys)):
-        slot = (keys[noun] * KEY_MULTIPLIER >> 36) % _SLOTS
-        while table[slot]:
+        slot = _slot(keys[noun])
+        while table[slot] >= 0:
             slot = (slot + 1) % _SLOTS
-        table[slot] = noun + 1
+        table[slot] = noun
     return table
 
 
 @kernel
 def _find(table: Ints, known: Longs, keys: Longs, df: Ints, least: int) -> Ints:
+    """The first probes are loops without branches, so that their cache misses overlap."""
+    wanted = np.empty(len(keys) + 1, np.uint32)
+    count = 0
+    for feature in range(len(keys)):
+        wanted[count] = feature
+        count += df[feature] >= least
     nouns = np.full(len(keys), -1, np.int32)
-    for index in range(len(keys)):
-        if df[index] >= least:
-            slot = (keys[index] * KEY_MULTIPLIER >> 36) % _SLOTS
-            while table[slot] and known[table[slot] - 1] != keys[index]:
-                slot = (slot + 1) % _SLOTS
-            nouns[index] = table[slot] - 1
+    for feature in wanted[:count]:
+        nouns[feature] = table[_slot(keys[feature])]
+    others = 0
+    for feature in wanted[:count]:
+        wanted[others] = feature
+        others += (nouns[feature] >= 0) & (known[nouns[feature]] != keys[feature])
+    for feature in wanted[:others]:
+        slot = _slot(keys[feature])
+        while table[slot] >= 0 and known[table[slot]] != keys[feature]:
+            slot = (slot + 1) % _SLOTS
+        nouns[feature] = table[slot]
     return nouns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facetmine.labels.abbreviations import long_form
+from facetmine.labels.abbreviations import long_forms
 from facetmine.labels.choice import choose_labels, promote
 from facetmine.labels.lexicon import lexicon, nouns_of
 from facetmine.labels.ranking import Ranking
@@ -30,14 +30,16 @@ def name_facets(job: Job, hierarchy: Hierarchy, ranking: Ranking) -> list[list[s
         lexicon(),
         options.postprocess,
     )
-    distinct = np.unique(chosen[chosen >= 0])
-    text = {}
-    for feature, form in zip(distinct.tolist(), surface_forms(window, distinct), strict=True):
-        if options.postprocess and form.isupper() and (long := long_form(window, form)):
-            text[feature] = f"{form} [{long}]"
-        elif form:
-            text[feature] = _capitalised(form)
-    return [[text[feature] for feature in line if feature in text] for line in chosen.tolist()]
+    lines = chosen.tolist()
+    distinct = list({feature for line in lines for feature in line} - {-1})
+    forms = surface_forms(window, np.array(distinct, np.int32))
+    spelt = long_forms(window, set(filter(str.isupper, forms))) if options.postprocess else {}
+    text = {
+        feature: f"{form} [{spelt[form]}]" if form in spelt else _capitalised(form)
+        for feature, form in zip(distinct, forms, strict=True)
+        if form
+    }
+    return [[text[feature] for feature in line if feature in text] for line in lines]
 
 
 def _capitalised(form: str) -> str:

@@ -85,12 +85,14 @@ def _mark(
     keys: Longs, parts: Ints, asked: Longs, stops: Longs, pieces: Longs, boosts: Longs
 ) -> Bytes:
     marks = np.zeros(len(keys), np.uint8)
-    for feature in range(len(keys)):
-        mark = ASKED
-        for word in range(MAX_WORDS):
+    sieve = 0  # A bit for each query word, which spares nearly every feature the search.
+    for key in asked:
+        sieve |= 1 << (key & 31)
+    for feature in range(len(keys) if len(asked) + len(stops) + len(boosts) else 0):
+        mark = ASKED * (sieve >> (keys[parts[feature, 0]] & 31) & 1)
+        for word in range(MAX_WORDS if mark else 0):
             if parts[feature, word] >= 0 and not _holds(asked, keys[parts[feature, word]]):
                 mark = 0
-                break
         for first in range(MAX_WORDS if len(stops) else 0):
             key = 0
             for word in range(first, MAX_WORDS):

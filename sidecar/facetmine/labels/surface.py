@@ -3,10 +3,13 @@
 import numpy as np
 
 from facetmine.compiled import Bytes, Ints, inlined, kernel
-from facetmine.mining.window import HEAD, WHOLE, Window
+from facetmine.mining.window import HEAD, Window
 from facetmine_ingest.signature import JOINER
 
-_VOTES = 48  # Rows are in random order, so the first few mentions speak for all.
+# Rows are in random order, so counting stops once one form is well ahead of all others together.
+_VOTES = 48
+_HEAD_VOTES = 8
+_MARGIN = 5 * _HEAD_VOTES
 _JOINER, _SPACE = ord(JOINER), ord(" ")
 _SEPARATOR = 0
 _LONGEST = 256
@@ -40,9 +43,9 @@ def _spell(window: Window, features: Ints) -> Bytes:
     forms = np.empty((_VOTES, 4), np.int64)  # A hash, its votes, and its span.
     size = 0
     for feature in features:
-        known = seen = best = 0
+        known = seen = best = votes = 0
         entry = window.latest[feature]
-        while entry >= 0 and seen < _VOTES:
+        while entry >= 0 and seen < _VOTES and (not known or 2 * forms[best, 1] < votes + _MARGIN):
             if window.mentions[entry] >= 0:
                 seen += 1
                 start, end = _span(data, surfaces, window.mentions[entry])
@@ -57,7 +60,9 @@ def _spell(window: Window, features: Ints) -> Bytes:
                     forms[form, 2], forms[form, 3] = start, end
                     known += 1
                 # Before a phrase's head, a word is often singular or an adjective.
-                forms[form, 1] += 8 if window.evidence[entry] & (HEAD | WHOLE) else 1
+                weight = _HEAD_VOTES if window.evidence[entry] & HEAD else 1
+                forms[form, 1] += weight
+                votes += weight
                 if forms[form, 1] > forms[best, 1]:
                     best = form
             entry = window.previous[entry]

@@ -24,7 +24,7 @@ _SUBTOPIC_ODDS = 0.3
 _ONE_TOPIC_ODDS = 3.0  # If even the last two are this alike, the top level is of subtopics.
 
 _LEAST_MODULARITY = 0.25  # Of a division into subtopics.
-_LEAST_TO_SPLIT = 10
+_LEAST_TO_SPLIT = 10  # For each level above: a third level must be worth another click.
 
 # See `loose_nodes`. A loose group is searched for small topics; leftovers make no facet.
 _LOOSE = 0.4, 3.0
@@ -44,7 +44,7 @@ class HitMining:
     def split(self, rows: Ints, depth: int) -> tuple[list[Group], float]:
         """The groups among these rows, each with its own, and the modularity of that division."""
         nodes = rows[self.mined[rows]]
-        if len(nodes) < (_LEAST_TO_SPLIT if depth > 1 else 2 * self._smallest):
+        if len(nodes) < max(_LEAST_TO_SPLIT * (depth - 1), 2 * self._smallest):
             return [], 0.0
         graph, division = self.communities(nodes)
         subtopics = depth > 1

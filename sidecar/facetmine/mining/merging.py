@@ -27,12 +27,14 @@ SIGNS = (
     "smallness",  # A small community looks tighter than it is, for it was picked to be tight.
     "hits",
     "larger_share",
+    "few_hits",
     "bias",
 )
 
 _EDGES = 2  # The third view of a pair of communities, after their two kinds of cosine.
 _FAINT = 0.02, 0.004  # By view: the cosine that unrelated texts have by chance.
-_MOST_HITS = 250  # The model has seen no more.
+_FEW_HITS = 36
+_MOST_HITS = 250  # The model has seen no larger window.
 
 
 @kernel
@@ -103,7 +105,8 @@ def read_signs(sizes: Doubles, sums: Doubles, signs: Doubles, changed: int) -> N
             signs[a, b, 10] = 1 / np.sqrt(min(size_a, size_b))
             signs[a, b, 11] = np.log(min(hits, _MOST_HITS))
             signs[a, b, 12] = np.log(max(size_a, size_b) / hits)
-            signs[a, b, 13] = 1.0
+            signs[a, b, 13] = min(max(3 * (1 - hits / _FEW_HITS), 0.0), 1.0)
+            signs[a, b, 14] = 1.0
     return signs
 
 

@@ -5,15 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from facetmine.compiled import Bytes, Floats, Ints, Mask, Shorts, inlined, kernel
+from facetmine.dot import dot
 from facetmine.mining.job import ASKED
 from facetmine.mining.window import TITLE, VECTOR_LENGTH, Window
 
 # Pairs are compared among this many rows; the rest join the facets found there. That keeps time
-# linear in the window, and a topic of 1% of the hits still has five of them in the sample.
-SAMPLE = 500
+# linear in the window, and a topic of 1% of the hits still has four of them in the sample.
+SAMPLE = 400
 
 # A word that no other hit has says little of the topic, yet has the highest IDF.
 _UNSHARED = 0.7
+
+_TF = np.float32([0, *(1 + np.log(range(1, 257)))])
 
 ONE = 1 << 12  # A cosine of 1.
 _PRODUCT_BITS = 12  # Takes a product of two unit lengths down to ONE.
@@ -44,13 +47,10 @@ def profile_rows(window: Window, marks: Bytes) -> Profiles:
     sample = min(rows, SAMPLE)
     df = np.zeros(len(marks), np.int32)
     for entry in range(window.starts[sample]):
-        df[window.features[entry]] += 1
+        df[np.uint64(window.features[entry])] += 1
     idf = np.empty(sample + 1, np.float32)
     for count in range(sample + 1):
         idf[count] = np.log((sample + 1) / max(count, 1)) * (1 if count > 1 else _UNSHARED)
-    tf = np.zeros(512, np.float32)
-    for count in range(1, len(tf)):
-        tf[count] = 1 + np.log(count)
 
     column_of = np.empty(len(marks), np.int32)
     column_starts = np.zeros(len(marks) + 1, np.int32)
@@ -68,19 +68,20 @@ def profile_rows(window: Window, marks: Bytes) -> Profiles:
     columns = np.empty(len(window.features) + 1, np.int32)
     raw = np.empty(len(window.features) + 1, np.float32)
     weights = np.empty(len(window.features), np.int16)
-    size = 0
+    size = np.uint64(0)
     for row in range(rows):
         square = np.float32(1e-9)
-        for entry in range(window.starts[row], window.starts[row + 1]):
-            feature = window.features[entry]
-            count = window.counts[entry] + (window.evidence[entry] & TITLE != 0)
-            weight = tf[count] * importance[feature]
+        first = size
+        for entry in range(np.uint64(window.starts[row]), np.uint64(window.starts[row + 1])):
+            feature = np.uint64(window.features[entry])
+            count = window.counts[entry] + np.uint64(window.evidence[entry] & TITLE != 0)
+            weight = _TF[count] * importance[feature]
             square += weight * weight
-            columns[size], raw[size - starts[row]] = column_of[feature], weight
-            size += column_of[feature] >= 0
+            columns[size], raw[size - first] = column_of[feature], weight
+            size += np.uint64(column_of[feature] >= 0)
         scale = np.float32(VECTOR_LENGTH / np.sqrt(square))
-        for entry in range(starts[row], size):
-            weights[entry] = np.int32(raw[entry - starts[row]] * scale)
+        for entry in range(first, size):
+            weights[entry] = np.int32(raw[entry - first] * scale)
         starts[row + 1] = size
     return Profiles(starts, columns[:size], weights[:size], column_starts[: width + 1])
 
@@ -111,39 +112,21 @@ def _word_cosines(profiles: Profiles, cosines: Shorts) -> None:
             products[other] = 0
 
 
-@inlined
-def _vector_cosines(vectors: Shorts, cosines: Shorts) -> None:
-    """Four rows at a time, so that each load serves four products."""
-    last = len(cosines) - 1
-    for a in range(0, len(cosines), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for other in range(d):
-            sum_a = sum_b = sum_c = sum_d = np.int32(0)
-            for at in range(vectors.shape[1]):
-                value = np.int32(vectors[other, at])
-                sum_a = np.int32(sum_a + value * np.int32(vectors[a, at]))
-                sum_b = np.int32(sum_b + value * np.int32(vectors[b, at]))
-                sum_c = np.int32(sum_c + value * np.int32(vectors[c, at]))
-                sum_d = np.int32(sum_d + value * np.int32(vectors[d, at]))
-            cosines[a, other] = cosines[other, a] = sum_a >> _PRODUCT_BITS
-            cosines[b, other] = cosines[other, b] = sum_b >> _PRODUCT_BITS
-            cosines[c, other] = cosines[other, c] = sum_c >> _PRODUCT_BITS
-            cosines[d, other] = cosines[other, d] = sum_d >> _PRODUCT_BITS
-
-
 @kernel
 def compare_rows(profiles: Profiles, vectors: Shorts) -> Cosines:
     sample = min(len(vectors), SAMPLE)
     views = np.zeros((2, sample, sample), np.int16)
-    _vector_cosines(vectors, views[VECTORS])
     _word_cosines(profiles, views[WORDS])
+    has_vector = np.empty(sample, np.bool_)
     mined = np.zeros(len(vectors), np.bool_)
     for row in range(sample):
-        if not vectors[row].any():
-            for other in range(sample):
-                stand_in = _WORDS_FOR_VECTOR * views[WORDS, row, other]
-                views[VECTORS, row, other] = views[VECTORS, other, row] = stand_in
-        views[VECTORS, row, row] = 0
+        has_vector[row] = dot(vectors, row, vectors, row) > 0
+        for other in range(row):
+            if has_vector[row] & has_vector[other]:
+                cosine = dot(vectors, row, vectors, other) >> _PRODUCT_BITS
+            else:
+                cosine = _WORDS_FOR_VECTOR * views[WORDS, row, other]
+            views[VECTORS, row, other] = views[VECTORS, other, row] = cosine
         copies = 0
         for other in range(row):
             copies += mined[other] & (views[WORDS, row, other] > _COPY)
@@ -176,11 +159,9 @@ def pulls_past_sample(
 
     pulls = np.empty((2, count, len(rows)), np.float32)
     for index, row in enumerate(rows):
-        has_vector = vectors[row].any()
+        has_vector = dot(vectors, row, vectors, row) > 0
         for group in range(count):
-            near = np.int32(0)
-            for at in range(vectors.shape[1]):
-                near = np.int32(near + np.int32(vectors[row, at]) * np.int32(means[group, at]))
+            near = dot(vectors, row, means, group)
             shared = 0
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 shared += words[group, np.uint64(columns[entry])] * weights[entry]

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facetmine.compiled import Bytes, Ints, Longs, Shorts, inlined, kernel
+from facetmine.dot import LANES
 from facetmine_ingest import signature as layout
 from facetmine_ingest.signature import Role
 from facetmine_ingest.stored import Analyzed
@@ -35,6 +36,7 @@ TAG = 64
 
 VECTOR_LENGTH = 4096  # Of a row's vector, so a dot product has 24 bits.
 
+_ZERO, _ONE = np.uint64(0), np.uint64(1)  # An unsigned index needs no check for a negative one.
 _BODY, _TITLE, _TAGS, _VECTOR = map(int, Role)
 KEY_MULTIPLIER = 0x5851F42D4C957F2D
 KEY_MASK = (1 << 63) - 1
@@ -77,7 +79,8 @@ def phrase_key(word_keys: Sequence[int]) -> int:
 
 def main_language(hits: Sequence[Analyzed]) -> str:
     """The language of most hits, in which the query and the label rules are read."""
-    codes = Counter(hit.data[layout.AT_LANGUAGE : layout.AT_WORDS] for hit in hits)
+    code = slice(layout.AT_LANGUAGE, layout.AT_WORDS)
+    codes = Counter([hit.data[code] for hit in hits])
     codes.pop(b"", None)
     return max(sorted(codes), key=codes.__getitem__, default=b"xx").decode(errors="replace")
 
@@ -93,8 +96,13 @@ def read_window(hits: Sequence[Analyzed], aliases: Longs) -> Window:
 
 
 @inlined
+def _byte(data: Bytes, at: int) -> int:
+    return np.int64(data[np.uint64(at)])
+
+
+@inlined
 def _short(data: Bytes, at: int) -> int:
-    return int(data[at]) | int(data[at + 1]) << 8
+    return _byte(data, at) | _byte(data, at + 1) << 8
 
 
 @inlined
@@ -144,44 +152,40 @@ def _find_sections(data: Bytes, sizes: Longs) -> tuple[Ints, Ints]:
     return sections, positions[:rows]
 
 
-@inlined
-def _slot(table: Ints, keys: Longs, key: int) -> int:
-    mask = len(table) - 1
-    slot = (key * KEY_MULTIPLIER >> 36) & mask
-    while table[slot] and keys[table[slot] - 1] != key:
-        slot = (slot + 1) & mask
-    return slot
-
-
 @kernel
 def _read_features(
     data: Bytes, sections: Ints, rows: int, aliases: Longs
 ) -> tuple[Longs, Ints, Ints, Ints, Ints, Ints, Bytes, Bytes, Ints, Ints, Ints, Ints]:
+    """Most of a search's unpacking. Whether a word is new is a coin toss, so nothing branches on it:
+    a step writes the next free place, and only then decides whether that place is taken.
+    """
     terms = phrases = 0
     for line in sections:
         terms += (line[PHRASES_AT] - line[TERMS_AT]) // layout.TERM_SIZE
         phrases += (line[VECTOR_AT] - line[PHRASES_AT]) // layout.PHRASE_SIZE
-    most = terms + 2 * phrases + 2 * len(aliases)
+    most = terms + 2 * phrases + 2 * len(aliases) + 2
     size = 16
     while size <= most:
         size *= 2
 
-    table = np.zeros(size, np.int32)  # A feature plus one.
-    keys = np.empty(most, np.int64)
-    meant = np.empty(most, np.int32)  # Itself, unless it is an alias.
+    table = np.zeros(size, np.uint32)  # A feature plus one.
+    keys = np.empty(most, np.int64)  # Also by feature plus one.
+    keys[0] = 0
+    meant = np.empty(most, np.uint32)  # A feature itself, unless it is an alias.
     parts = np.empty((most, layout.MAX_WORDS), np.int32)
     df = np.empty(most, np.int32)
     latest = np.empty(most, np.int32)
-    known = 0
+    known = _ZERO
 
     def intern(key: int, known: int) -> tuple[int, int]:
-        slot = _slot(table, keys, key)
-        if table[slot]:
-            return meant[table[slot] - 1], known
-        table[slot] = known + 1
-        keys[known], meant[known], df[known], latest[known] = key, known, 0, -1
+        slot = np.uint64((key * KEY_MULTIPLIER >> 36) & (size - 1))
+        while (table[slot] != 0) & (keys[table[slot]] != key):
+            slot = np.uint64(np.int64(slot) + 1 & (size - 1))
+        keys[known + _ONE], meant[known], df[known], latest[known] = key, known, 0, -1
         parts[known, 0], parts[known, 1], parts[known, 2] = known, -1, -1
-        return known, known + 1
+        new = np.uint64(table[slot] == 0)
+        found = table[slot] = table[slot] + new * (known + _ONE)
+        return np.uint64(meant[found - _ONE]), known + new
 
     for line in aliases:
         target, known = intern(line[1], known)
@@ -194,28 +198,28 @@ def _read_features(
     evidence = np.empty(most, np.uint8)
     previous = np.empty(most, np.int32)
     mentions = np.empty(most, np.int32)
-    entries = 0
+    entries = _ZERO
 
     def enter(feature: int, count: int, row_start: int, entries: int) -> tuple[int, int]:
-        entry = latest[feature]
-        if entry >= row_start:
+        if latest[feature] >= row_start:
+            entry = np.uint64(latest[feature])
             counts[entry] = min(np.int64(counts[entry]) + count, 255)
             return entry, entries
-        previous[entries], latest[feature] = entry, entries
+        previous[entries], latest[feature] = latest[feature], entries
         df[feature] += 1
         features[entries], counts[entries] = feature, count
         evidence[entries], mentions[entries] = 0, -1
-        return entries, entries + 1
+        return entries, entries + _ONE
 
     def mention(entry: int, how: int, where: int) -> None:
-        if how & ~evidence[entry] & (NOUN | WHOLE):
-            mentions[entry] = where
+        better = how & ~evidence[entry] & (NOUN | WHOLE | HEAD) != 0
+        mentions[entry] += better * (where - mentions[entry])
         evidence[entry] |= how
 
-    phrase_features = np.full(phrases, -1, np.int32)
+    phrase_features = np.empty(phrases, np.int32)
     surfaces = np.empty((phrases, 2), np.int32)
-    term_features = np.empty(layout.MAX_ENTRIES, np.int32)
-    term_entries = np.empty(layout.MAX_ENTRIES, np.int32)
+    term_features = np.zeros(256, np.uint32)
+    term_entries = np.zeros(256, np.uint32)
     for index in range(len(sections)):
         role = sections[index, ROLE]
         row_start = starts[sections[index, ROW]]
@@ -230,45 +234,46 @@ def _read_features(
             terms += 1
 
         phrase = sections[index, FIRST_PHRASE] - 1
-        text_at = sections[index, SURFACES_AT]
+        text_at, text_end = sections[index, SURFACES_AT], sections[index, ABBREVIATIONS_AT]
         for at in range(
             sections[index, PHRASES_AT], sections[index, VECTOR_AT], layout.PHRASE_SIZE
         ):
             phrase += 1
+            slots = _byte(data, at), _byte(data, at + 1), _byte(data, at + 2)
+            count, flags = _byte(data, at + 3), _byte(data, at + 5)
             surfaces[phrase, 0] = text_at
-            text_at = min(text_at + data[at + 6], sections[index, ABBREVIATIONS_AT])
-            surfaces[phrase, 1] = text_at
-            words = 0
-            while words < layout.MAX_WORDS and data[at + words] < terms:
-                words += 1
-            flags = data[at + 5]
+            surfaces[phrase, 1] = text_at = min(text_at + _byte(data, at + 6), text_end)
             how = NOUN | place | flags & (layout.PROPER | layout.LEAD)
-            for word in range(words):
-                if flags >> word & 1 or words == 1:
-                    use = (HEAD if word == words - 1 else 0) | (WHOLE if words == 1 else 0)
-                    mention(term_entries[data[at + word]], how | use, phrase << 4 | word << 2 | 1)
-            if words == 1:
-                phrase_features[phrase] = term_features[data[at]]
+            if slots[0] >= terms:
+                phrase_features[phrase] = -1
+                continue
+            if slots[1] >= terms:
+                phrase_features[phrase] = term_features[slots[0]]
+                mention(term_entries[slots[0]], how | HEAD | WHOLE, phrase << 4 | 1)
+                continue
+            words = 2 + (slots[2] < terms)
+            for word in range(layout.MAX_WORDS):
+                use = (flags >> word & (word < words)) * (how | HEAD * (word == words - 1))
+                mention(term_entries[slots[word]], use, phrase << 4 | word << 2 | 1)
             # A phrase of three words also offers its last two, unless a link word leads them.
-            for first in range(words - 1):
-                if first and not counts[term_entries[data[at + first]]]:
-                    break
-                key = 0
-                for word in range(first, words):
-                    key = (key * KEY_MULTIPLIER + keys[term_features[data[at + word]]]) & KEY_MASK
+            for first in range(1 + ((words == 3) & (counts[term_entries[slots[1]]] > 0))):
+                one, two = term_features[slots[first]], term_features[slots[first + 1]]
+                three = np.int64(term_features[slots[2]]) if words - first == 3 else -1
+                key = (keys[one + _ONE] * KEY_MULTIPLIER + keys[two + _ONE]) & KEY_MASK
+                if three >= 0:
+                    key = (key * KEY_MULTIPLIER + keys[three + 1]) & KEY_MASK
                 feature, known = intern(key, known)
-                if keys[feature] == key and not df[feature]:
-                    for word in range(first, words):
-                        parts[feature, word - first] = term_features[data[at + word]]
-                entry, entries = enter(feature, data[at + 3], row_start, entries)
-                use = HEAD if first else HEAD | WHOLE
-                mention(entry, how | use, phrase << 4 | first << 2 | words - first)
+                if keys[feature + _ONE] == key:  # And not that of a synonym.
+                    parts[feature, 0], parts[feature, 1], parts[feature, 2] = one, two, three
+                entry, entries = enter(feature, count, row_start, entries)
+                use = how | HEAD | WHOLE * (first == 0)
+                mention(entry, use, phrase << 4 | first << 2 | words - first)
                 if not first:
                     phrase_features[phrase] = feature
         starts[sections[index, ROW] + 1] = entries
 
     return (
-        keys[:known],
+        keys[1 : known + _ONE],
         parts[:known],
         df[:known],
         latest[:known],
@@ -301,7 +306,7 @@ def _read_vectors(data: Bytes, sections: Ints, rows: int) -> tuple[Shorts, int]:
             votes += 1 if _space(line) == space else -1
     dimensions = space & 0xFFFFF
     half = dimensions // 2
-    vectors = np.zeros((rows, dimensions), np.int16)
+    vectors = np.zeros((rows, -(-dimensions // LANES) * LANES), np.int16)
     total = np.zeros(dimensions, np.int32)
     for index in range(len(sections) if dimensions else 0):
         line = sections[index]

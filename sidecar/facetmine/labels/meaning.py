@@ -1,0 +1,113 @@
+"""What the lexicon says of a facet's likely labels. It is a table, so no model runs at search time."""
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Floats, Ints, Shorts, inlined, kernel
+from facetmine.dot import dot
+from facetmine.labels.lexicon import TRAITS, Lexicon
+from facetmine.labels.shortlist import COUNTED
+from facetmine.mining.hierarchy import Hierarchy
+from facetmine.mining.job import ASKED
+
+SIGNS = (
+    *COUNTED,
+    *TRAITS,
+    "in_lexicon",
+    "has_vector",
+    "centrality",  # Of its vector among those of the shortlist.
+    "hyponyms",  # The share of hits that name a kind of it.
+    "closeness",  # Of its vector to the centroid of the facet's sentence vectors.
+    "unsupported",  # How far it is both rare in the facet and distant from it.
+)
+_SHARE, _TRAITS_AT = 0, len(COUNTED)
+_IN_LEXICON, _HAS_VECTOR, _CENTRALITY, _HYPONYMS, _CLOSENESS, UNSUPPORTED = range(
+    _TRAITS_AT + len(TRAITS), len(SIGNS)
+)
+
+_HYPERNYM_STEPS = 4  # Anything further up is too general to be a label.
+_MOST_ROWS = 120  # Enough for a centroid.
+_NOUN_LENGTH = 6 * 384**0.5  # Of a vector in the lexicon.
+_LENGTH = 4096
+_USUAL_CLOSENESS = 0.25  # Assumed of a word that has no vector, such as a name.
+
+
+@inlined
+def _point(targets: Shorts, line: int, total: Ints) -> None:
+    """Give a line of `targets` the direction of `total`."""
+    square = 1
+    for d in range(len(total)):
+        square += total[d] * total[d]
+    scale = np.float32(_LENGTH / np.sqrt(square))
+    for d in range(len(total)):
+        targets[line, d] = np.int32(np.float32(total[d]) * scale)
+
+
+@kernel
+def add_meaning(
+    shortlists: Ints,
+    signs: Floats,
+    hierarchy: Hierarchy,
+    parts: Ints,
+    marks: Bytes,
+    vectors: Shorts,
+    nouns: Ints,
+    lexicon: Lexicon,
+) -> None:
+    """Fill in the signs past the COUNTED ones; the last two only if `vectors` has rows."""
+    _, starts, rows = hierarchy
+    noun_vectors = lexicon.vectors
+    known, dimensions = noun_vectors.shape
+    total = np.empty(dimensions, np.int32)
+    targets = np.empty((2, dimensions), np.int16)
+    words = np.empty((shortlists.shape[1], parts.shape[1]), np.int32)
+    sizes = np.empty(shortlists.shape[1], np.int32)
+    synsets = np.empty(shortlists.shape[1], np.int32)
+    for facet, candidates in enumerate(shortlists):
+        total[:] = 0
+        for at, feature in enumerate(candidates):
+            sizes[at], synsets[at] = 0, -2
+            if feature < 0:
+                continue
+            noun = nouns[feature]
+            if noun >= 0:
+                signs[facet, at, _IN_LEXICON], synsets[at] = 1, lexicon.senses[noun, 0]
+                for trait in range(len(TRAITS)):
+                    signs[facet, at, _TRAITS_AT + trait] = lexicon.traits[noun, trait]
+            # A phrase with no vector of its own is the sum of its words, the query's aside.
+            words[at, 0], sizes[at] = noun, 0 <= noun < known
+            for part in range(0 if sizes[at] else parts.shape[1]):
+                word = parts[feature, part]
+                if word >= 0 and 0 <= nouns[word] < known and not marks[word] & ASKED:
+                    words[at, sizes[at]] = nouns[word]
+                    sizes[at] += 1
+            for part in range(sizes[at]):
+                weight, noun = np.int16(64 * signs[facet, at, _SHARE] / sizes[at]), words[at, part]
+                for d in range(dimensions):
+                    total[d] += np.int16(weight * noun_vectors[noun, d])
+        _point(targets, 0, total)
+        total[:] = 0
+        if len(vectors):
+            for row in rows[starts[facet] : starts[facet + 1]][:_MOST_ROWS]:
+                for d in range(dimensions):
+                    total[d] += vectors[row, d]
+        _point(targets, 1, total)
+
+        for at, size in enumerate(sizes):
+            share, closeness = signs[facet, at, _SHARE], _USUAL_CLOSENESS
+            if size:
+                centrality = closeness = 0.0
+                scale = 1 / (_LENGTH * _NOUN_LENGTH * (1 + 0.6 * (size - 1)))
+                for part in range(size):
+                    centrality += scale * dot(noun_vectors, words[at, part], targets, 0)
+                    closeness += scale * dot(noun_vectors, words[at, part], targets, 1)
+                signs[facet, at, _HAS_VECTOR] = 1
+                signs[facet, at, _CENTRALITY], signs[facet, at, _CLOSENESS] = centrality, closeness
+            if len(vectors):
+                signs[facet, at, UNSUPPORTED] = max(0.9 - share - 1.5 * closeness, 0)
+            synset = synsets[at]
+            for _ in range(_HYPERNYM_STEPS):
+                synset = lexicon.hypernyms[synset] if synset >= 0 else -1
+                for other in range(len(synsets)):
+                    if synsets[other] == synset:
+                        kinds = signs[facet, other, _HYPONYMS] + share
+                        signs[facet, other, _HYPONYMS] = min(kinds, 1)

@@ -1,0 +1,161 @@
+"""Each facet's likely labels, and what counting says of them."""
+
+import numpy as np
+
+from facetmine.compiled import Bytes, Floats, Ints, inlined, kernel
+from facetmine.labels.lexicon import TRAITS
+from facetmine.labels.ranking import KEYWORDS
+from facetmine.mining.hierarchy import Hierarchy
+from facetmine.mining.job import ASKED, STOPPED
+from facetmine.mining.window import HEAD, LEAD, NOUN, PROPER, TAG, TITLE, WHOLE, Window
+
+COUNTED = (
+    "share",  # Of the facet's hits that have it.
+    "log_share",
+    "rival_share",  # Of the parent's other hits that have it.
+    "log_rival_share",
+    "noun",  # How often it is a noun, a whole phrase and so on, where it occurs.
+    "whole",
+    "head",
+    "proper",
+    "repeated",
+    "title_share",
+    "lead_share",
+    "two_words",
+    "three_words",
+    "query_word",
+    "fragment",  # For a word: how far one phrase of the shortlist accounts for it.
+    "collocation",  # For a phrase: how far it accounts for one of its words.
+)
+_TITLE_SHARE, _LEAD_SHARE, _TWO_WORDS, _THREE_WORDS, _QUERY_WORD, _FRAGMENT, _COLLOCATION = range(
+    COUNTED.index("title_share"), len(COUNTED)
+)
+_TOPIC, _FIELD = TRAITS.index("topic"), TRAITS.index("field")
+
+# A tally is eight counters of one byte. A facet is judged by its first rows, a fair sample.
+_MOST_ROWS = 120
+_ANY, _NOUN, _WHOLE, _HEAD, _PROPER, _REPEATED, _TITLE, _LEAD = range(0, 64, 8)
+_COUNTERS = {
+    _NOUN: NOUN,
+    _WHOLE: WHOLE,
+    _HEAD: HEAD,
+    _PROPER: PROPER,
+    _TITLE: TITLE | TAG,
+    _LEAD: LEAD,
+}
+_TALLIES = np.int64(
+    [
+        1 << _ANY | sum(1 << counter for counter, bits in _COUNTERS.items() if evidence & bits)
+        for evidence in range(256)
+    ]
+)
+
+_LEAST_SHARE = 0.06
+_LEAST_LIFT = 1.3
+
+
+@inlined
+def _counter(tally: int, counter: int) -> int:
+    return tally >> counter & 255
+
+
+@inlined
+def _is_boilerplate(tally: int, share: float, rival_share: float) -> bool:
+    """As common among the rivals, or in many hits yet hardly ever in a title, a lead, or twice."""
+    stressed = _counter(tally, _REPEATED) + _counter(tally, _TITLE) + _counter(tally, _LEAD)
+    unstressed = (share >= 0.4) & (_counter(tally, _ANY) > 6 + 10 * stressed)
+    return unstressed | (share < _LEAST_LIFT * rival_share)
+
+
+@kernel
+def shortlist(
+    window: Window, hierarchy: Hierarchy, marks: Bytes, nouns: Ints, traits: Floats, width: int
+) -> tuple[Ints, Floats]:
+    """Each facet's features, filled up with -1, and `width` signs of each, the COUNTED ones set."""
+    parents, starts, rows = hierarchy
+    features, evidence, counts = window.features, window.evidence, window.counts
+    shortlists = np.full((len(parents), KEYWORDS), -1, np.int32)
+    signs = np.zeros((len(parents), KEYWORDS, width), np.float32)
+    tallies = np.zeros(len(marks), np.int64)
+    parent_tallies = np.zeros(len(marks), np.uint8)
+    touched = np.empty(len(marks) + 1, np.uint32)
+    frequent = np.empty(len(marks) + 1, np.uint32)
+    merits = np.empty(KEYWORDS + 1, np.float64)
+    best = np.empty(KEYWORDS + 1, np.uint32)
+    counted = -1  # The parent whose rows are in `parent_tallies`.
+
+    def entries(row: int) -> range:
+        return range(np.uint64(window.starts[row]), np.uint64(window.starts[row + 1]))
+
+    for facet, parent in enumerate(parents):
+        size = starts[facet + 1] - starts[facet]
+        above = starts[parent + 1] - starts[parent] if parent >= 0 else len(window.positions)
+        sampled, parent_sampled = min(size, _MOST_ROWS), min(above, 2 * _MOST_ROWS)
+        if parent != counted:
+            parent_tallies[:] = 0
+            for member in range(starts[parent], starts[parent] + parent_sampled):
+                for entry in entries(rows[member]):
+                    parent_tallies[np.uint64(features[entry])] += 1
+            counted = parent
+
+        least = max(2, int(_LEAST_SHARE * sampled))
+        seen = candidates = np.uint64(0)
+        for member in range(starts[facet], starts[facet] + sampled):
+            for entry in entries(rows[member]):
+                feature = np.uint64(features[entry])
+                repeated = np.int64(counts[entry] > 1) << _REPEATED
+                tally = tallies[feature] = tallies[feature] + _TALLIES[evidence[entry]] + repeated
+                touched[seen] = frequent[candidates] = feature
+                seen += np.uint64(_counter(tally, _ANY) == 1)
+                candidates += np.uint64(_counter(tally, _ANY) == least)
+
+        def shares(feature: int) -> tuple[float, float]:
+            share = _counter(tallies[feature], _ANY) / sampled
+            holders = float(window.df[feature])
+            if parent >= 0:
+                holders = parent_tallies[feature] * (above / parent_sampled)
+            return share, min(max(holders - share * size, 0.0) / max(above - size, 1), 1.0)
+
+        kept = 0
+        for feature in frequent[:candidates]:
+            tally, noun = tallies[feature], nouns[feature]
+            share, rival = shares(feature)
+            usable = (_counter(tally, _HEAD) > 0) & (marks[feature] & (ASKED | STOPPED) == 0)
+            usable &= not _is_boilerplate(tally, share, rival)
+            prior = 1 + (noun >= 0) * (traits[noun, _FIELD] + traits[noun, _TOPIC] / 2)
+            merit = usable * prior * share * share / (share + 3 * rival)
+            if merit > (merits[kept - 1] if kept == KEYWORDS else 0):
+                at = kept
+                while at and merits[at - 1] < merit:
+                    merits[at], best[at] = merits[at - 1], best[at - 1]
+                    at -= 1
+                merits[at], best[at] = merit, feature
+                kept = min(kept + 1, KEYWORDS)
+
+        for at in range(kept):
+            feature = shortlists[facet, at] = best[at]
+            tally, line = tallies[feature], signs[facet, at]
+            share, rival = shares(feature)
+            line[0], line[1], line[2], line[3] = (
+                share,
+                np.log(share + 0.1),
+                rival,
+                np.log(rival + 0.1),
+            )
+            for counter in range(_NOUN, _TITLE, 8):
+                line[3 + counter // 8] = _counter(tally, counter) / _counter(tally, _ANY)
+            line[_TITLE_SHARE] = _counter(tally, _TITLE) / sampled
+            line[_LEAD_SHARE] = _counter(tally, _LEAD) / sampled
+            line[_THREE_WORDS] = window.parts[feature, 2] >= 0
+            line[_TWO_WORDS] = (window.parts[feature, 1] >= 0) - line[_THREE_WORDS]
+            for part in range(int(2 * line[_TWO_WORDS] + 3 * line[_THREE_WORDS])):
+                word = window.parts[feature, part]
+                line[_QUERY_WORD] += marks[word] & ASKED != 0
+                for other in range(kept):
+                    if best[other] == word:
+                        used = min(_counter(tally, _ANY) / _counter(tallies[word], _ANY), 1.0) ** 2
+                        signs[facet, other, _FRAGMENT] = max(signs[facet, other, _FRAGMENT], used)
+                        line[_COLLOCATION] = max(line[_COLLOCATION], used)
+        for feature in touched[:seen]:
+            tallies[feature] = 0
+    return shortlists, signs
