@@ -20,7 +20,7 @@ FEW = 32  # Enough for every worker to load its models.
 
 
 def run(bench: Bench) -> None:
-    count = min(bench.sized(1500, 100), len(bench.articles.documents))
+    count = min(bench.sized(1200, 100), len(bench.articles.documents))
     documents = bench.articles.draw(count).documents
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         alone = count / fresh.submit(analysis.time_facetmine, documents, SETTINGS).result()[0]

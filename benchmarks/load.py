@@ -52,7 +52,7 @@ class Tally:
 
 
 def run(bench: Bench) -> None:
-    count, seconds = bench.sized(100_000, 3000), bench.sized(8, 1)
+    count, seconds = bench.sized(100_000, 3000), bench.sized(6, 1)
     index, hits = new_index(bench), bench.articles.draw(min(count, 10_000))
     fill(bench, index, hits, count, signed=True)
     _wait_for_merges(bench, index)
@@ -101,12 +101,13 @@ async def _play(
     server: psutil.Process,
     peaks: dict[str, int],
 ) -> dict[str, Tally]:
+    """Requests in flight at the deadline are awaited and counted."""
     deadline = time.perf_counter() + seconds
     tallies = {kind: Tally() for kind in bodies if getattr(scenario, kind)}
 
     async def client(kind: str, feed: Iterator[str]) -> None:
         target = f"{url}/{'_bulk' if kind == 'writing' else '_search'}"
-        while (started := time.perf_counter()) < deadline:
+        while (started := time.perf_counter()) < deadline or not tallies[kind].seconds:
             async with session.post(target, data=next(feed)) as reply:
                 outcome = _outcome(reply.status, await reply.read())
             tallies[kind].seconds.append(time.perf_counter() - started)

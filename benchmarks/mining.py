@@ -13,12 +13,13 @@ from benchmarks.timing import Runner, race, timed
 TARGETS = {"STC": 10, "STC, first 50 words": 2, "Lingo": 50}
 
 
-def ours(hits: Hits, **options: Any) -> Runner:
-    """Hierarchy, labels and the aggregation's result, after one run that loads the kernels."""
+def ours(hits: Hits, *, warm: bool = True, **options: Any) -> Runner:
+    """Hierarchy, labels and the aggregation's result. With `warm`, a first run loads kernels."""
     run = timed(
         lambda: facetmine.cluster(hits.analyzed, query_hint=hits.query, **options).to_dict()
     )
-    run()
+    if warm:
+        run()
     return run
 
 

@@ -39,11 +39,15 @@ def _variants() -> Iterator[dict[str, Any]]:
 def run(bench: Bench) -> None:
     sizes = bench.sized((10, 200, 1000, 10_000), (10, 100, 1000))
     sets = [bench.articles.draw(size) for size in sizes]
+    ours(sets[-1])  # Only the largest window has the kernels for a sample.
     rows = []
     for options in _variants():
         # cdlib's own cost, in Python, would fill the run at the largest size.
         fitting = sets[:-1] if "cdlib:" in options.get("community", "") else sets
-        runners = {str(len(hits.analyzed)): [ours(hits, **options)] for hits in fitting}
+        runners = {
+            str(size): [ours(hits, warm=size < sizes[-1], **options)]
+            for size, hits in zip(sizes, fitting, strict=False)
+        }
         times = list(race(runners, bench.sized(0.1, 0.005), bench.args.clock).values())
         name = ", ".join(
             f"`{key}`" if isinstance(value, list) else f"`{key}={value}`"

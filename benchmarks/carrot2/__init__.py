@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 from benchmarks.corpus import Hits
-from benchmarks.timing import Sample
+from benchmarks.timing import Runner, Sample
 from facetmine_ingest import conda
 from facetmine_ingest.errors import SetupError
 
@@ -57,6 +57,8 @@ class Carrot2:
         )
         self._warm_up_seconds = warm_up_seconds
         self._compiling_ms = 0
+        self._algorithms: dict[Runner, str] = {}
+        self._warmed: set[str] = set()
         self.version = self._answer().split()[0]
 
     def __enter__(self) -> Self:
@@ -66,7 +68,7 @@ class Carrot2:
         self._process.kill()
         self._process.communicate()
 
-    def runner(self, peer: str, hits: Hits) -> Callable[[], Sample]:
+    def runner(self, peer: str, hits: Hits) -> Runner:
         """A function that clusters these hits once."""
         algorithm, words = PEERS[peer]
         texts = [hits.query]
@@ -79,10 +81,14 @@ class Carrot2:
             wall, cpu, _, self._compiling_ms = map(int, self._ask("run", number, algorithm).split())
             return Sample(wall / 1e9, cpu / 1e9)
 
+        self._algorithms[run] = algorithm
         return run
 
-    def warm_up(self, runners: Sequence[Callable[[], Sample]]) -> None:
-        """Run for the least time, then until the JIT compiler rests, or three times as long."""
+    def warm_up(self, runners: Sequence[Runner]) -> None:
+        """Run one algorithm until the JIT compiler rests, and its first time for the least time."""
+        algorithm = self._algorithms[runners[0]]
+        least = 0 if algorithm in self._warmed else 1
+        self._warmed.add(algorithm)
         started = time.monotonic()
         while True:
             lap, before = time.monotonic(), self._compiling_ms
@@ -91,7 +97,7 @@ class Carrot2:
                     run()
             busy = (self._compiling_ms - before) / 1000 / (time.monotonic() - lap)
             spent = (time.monotonic() - started) / self._warm_up_seconds
-            if spent >= 3 or (spent >= 1 and busy < _SETTLED):
+            if spent >= 1 + 2 * least or (spent >= least and busy < _SETTLED):
                 return
 
     def _ask(self, *parts: str) -> str:
