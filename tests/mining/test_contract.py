@@ -139,7 +139,7 @@ def test_limits_are_kept(setting):
 def test_every_group_of_bare_titles_gets_a_label(setting):
     titles = analyzed(*(document["title"] for document in sample_documents()[:100]))
     cluster(titles, setting, min_df=0)
-    tree = facetmine.cluster(titles, max_depth=1, **setting)
+    tree = facetmine.cluster(titles, max_depth=1, **{"labeler": "df"} | setting)
     assert len(tree.facets) == len(tree.mined.groups)
 
 

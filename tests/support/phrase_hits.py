@@ -7,10 +7,8 @@ from functools import cache
 import xxhash
 
 import facetmine
-from facetmine.labels.rules import aliases, mark_features
-from facetmine.mining.job import Job
-from facetmine.mining.window import read_window
 from facetmine.options import parse_options
+from facetmine.pipeline import prepare
 from facetmine.sample import SAMPLE
 from facetmine_ingest.signature import LEAD, Phrase, Role, Signature, Term
 from facetmine_ingest.stored import Analyzed
@@ -70,6 +68,4 @@ def hits_of(*texts):
 
 
 def job_of(hits, **given):
-    options = parse_options(given)
-    window = read_window(hits, aliases(options, "en"))
-    return Job(window, options, mark_features(window, options, "en"), "en")
+    return prepare(hits, parse_options(given))
