@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opensearchpy import OpenSearch
 
 from facetmine_ingest.analysis.fields import stale_fields
-from facetmine_ingest.client import call
+from facetmine_ingest.client import Refusal, call
 from facetmine_ingest.indices import Index
 from facetmine_ingest.mapping import Json, needed_fields, unsigned_query
 from facetmine_ingest.settings import IndexSettings
@@ -24,7 +24,10 @@ class Census(NamedTuple):
 
 def count(client: OpenSearch, index: str, filters: Sequence[Json]) -> int:
     body = {"query": {"bool": {"filter": filters}}}
-    return int(call(client, "POST", index, "_count", body=body)["count"])
+    reply = call(client, "POST", index, "_count", body=body)
+    if reply["_shards"]["successful"] < reply["_shards"]["total"]:
+        raise Refusal(503, "some shards did not answer", f"counting in {index}")
+    return int(reply["count"])
 
 
 def census(

@@ -16,7 +16,7 @@ from facetmine_ingest import painless
 from facetmine_ingest.analysis.fields import stale_fields
 from facetmine_ingest.analyzer import Analyzer
 from facetmine_ingest.client import Refusal, call
-from facetmine_ingest.errors import FacetmineError, SetupError
+from facetmine_ingest.errors import FacetmineError, InputError, SetupError
 from facetmine_ingest.mapping import Json, mapped_fields, settings_of, write_index
 from facetmine_ingest.pipelines import leaves_alone, overlaps
 from facetmine_ingest.settings import IndexSettings
@@ -49,6 +49,11 @@ def sign_actions(
     Give the same `index` and `pipeline` as to the helper. Whatever cannot be signed comes out
     unsigned, for a backfill to pick up, and the reason is logged.
     """
+    if not isinstance(client, OpenSearch):
+        raise InputError(
+            "sign_actions reads mappings with a synchronous opensearch-py client, whichever one "
+            "writes: pass facetmine_ingest.client.connect(url)"
+        )
     signer = _Signer(client, index, pipeline)
     for action in actions:
         try:

@@ -86,6 +86,13 @@ def write_index(name: str, indices: Mapping[str, Any]) -> str | None:
     return None
 
 
+def shapes(settings: IndexSettings | None) -> frozenset[tuple[str, int]]:
+    """All of the settings that signatures depend on. Label rules are no part of it."""
+    if settings is None:
+        return frozenset()
+    return frozenset((field, settings.fingerprint(field)) for field in settings.roles())
+
+
 def needed_fields(settings: IndexSettings) -> list[str]:
     """The part of `_source` that is enough to sign a document, or to find it stale."""
     return [*settings.roles(), *filter(None, [settings.language_field]), STORE]

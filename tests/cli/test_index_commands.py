@@ -90,6 +90,8 @@ def test_enable_changes_only_the_settings_that_are_named(run, client, index_name
         str(tmp_path / "labels.yaml"),
     )
     run("enable", index_name, *second)
+    printed = run("enable", index_name, "--stop-labels", "Weekly News")
+    assert ("Weekly News" in printed, "backfill" in printed) == (True, False)
     assert '"language": "fr"' in run("enable", index_name, "--language", "fr", "--dry-run")
     mapping = client.indices.get_mapping(index=index_name)[index_name]["mappings"]
     assert settings_of(mapping) == IndexSettings(
@@ -99,7 +101,7 @@ def test_enable_changes_only_the_settings_that_are_named(run, client, index_name
         language_field="l",
         embedding=None,
         synonyms=(("sofa", "couch"), ("tv", "telly")),
-        stop_labels=("Daily News",),
+        stop_labels=("Weekly News",),
         boost_labels=("Le Mans",),
     )
 

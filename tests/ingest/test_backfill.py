@@ -121,6 +121,23 @@ def test_a_data_stream_is_signed_through_errors_that_pass(engine, client, index_
     assert (not_fresh(client, index_name), statuses) == (set(), [])
 
 
+def test_a_flood_block_and_new_label_rules_do_not_end_it(engine, client, index_name):
+    create_index(client, index_name, embedding=None)
+    load(client, index_name, corpus.documents()[:5])
+    blocks = [None, True]  # Under this block the engine answers each item with 429.
+
+    def block(_, path, body):
+        if path == "/_bulk" and b"_facetmine" in body and blocks:
+            setting = {"index.blocks.read_only_allow_delete": blocks.pop()}
+            client.indices.put_settings(index=index_name, body=setting)
+            if not blocks:
+                rules = IndexSettings(fields=FIELDS, embedding=None, stop_labels=("cars",))
+                enable(client, index_name, rules)
+
+    assert backfill(interposed(engine, block), index_name).signed == 5
+    assert (not_fresh(client, index_name), blocks) == (set(), [])
+
+
 def test_it_gives_up_on_errors_that_last(engine, client, index_name):
     create_index(client, index_name)
 

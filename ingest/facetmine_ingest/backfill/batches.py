@@ -116,12 +116,12 @@ class Batches:
         self, target: Target, writes: Sequence[Write], nodes: Collection[str]
     ) -> list[Listed]:
         """Returns the documents that changed before they could be written."""
-        conflicts, started = [], None
-        while writes:
-            await self._pacer.before_writing(len(writes), nodes)
-            results = await self._pacer.call(write, self._client, target, writes)
+        conflicts, started, size = [], None, len(writes)
+        while sent := writes[:size]:
+            await self._pacer.before_writing(len(sent), nodes)
+            results = await self._pacer.call(write, self._client, target, sent)
             busy = []
-            for each, (outcome, seq_no, reason) in zip(writes, results, strict=True):
+            for each, (outcome, seq_no, reason) in zip(sent, results, strict=True):
                 if outcome is Outcome.WRITTEN:
                     self._progress.signed += 1
                     self._remember(target, each.document.listed._replace(seq_no=seq_no))
@@ -131,11 +131,13 @@ class Batches:
                     busy.append((each, reason))
                 else:
                     self._fail(target, each.document, reason)
-            writes = [each for each, _ in busy]
+            writes = [*(each for each, _ in busy), *writes[size:]]
             if busy:
+                size = max(size // 2, 1)  # The request may have been too much for it.
                 started = started or time.monotonic()
                 await self._pacer.wait(f"the engine is busy ({busy[0][1]})", started)
             else:
+                started = None
                 self._pacer.resume()
         return conflicts
 

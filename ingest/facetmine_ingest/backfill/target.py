@@ -11,7 +11,14 @@ from facetmine_ingest.backfill.options import Options
 from facetmine_ingest.client import Refusal, bulk, call, describe
 from facetmine_ingest.errors import EngineError, InputError
 from facetmine_ingest.indices import Index
-from facetmine_ingest.mapping import Json, field_mappings, signed_query, unsigned_query
+from facetmine_ingest.mapping import (
+    Json,
+    field_mappings,
+    settings_of,
+    shapes,
+    signed_query,
+    unsigned_query,
+)
 from facetmine_ingest.settings import META_KEY, IndexSettings
 
 # The engine must remember a delete for longer than a read and the write after it can take.
@@ -36,10 +43,7 @@ class Target:
 
     @cached_property
     def identity(self) -> tuple[object, ...]:
-        """What signatures depend on. Label rules are not part of it."""
-        fields = self.settings.roles() if self.settings else {}
-        shapes = ((field, self.settings.fingerprint(field)) for field in fields if self.settings)
-        return self.index.engine_settings["index.uuid"], *shapes
+        return self.index.engine_settings["index.uuid"], shapes(self.settings)
 
     def work_query(self) -> Json:
         """The documents that the index itself shows to need a write."""
@@ -122,8 +126,7 @@ def require_unchanged(client: OpenSearch, target: Target) -> None:
     now = found.get(target.name, {})
     if now.get("settings", {}).get("index", {}).get("uuid") != target.identity[0]:
         raise TargetChanged(f"{target.name} was deleted meanwhile")
-    stated = now.get("mappings", {}).get("_meta", {}).get(META_KEY)
-    if target.settings and stated != target.index.mapping["_meta"][META_KEY]:
+    if target.settings and shapes(settings_of(now.get("mappings", {}))) != target.identity[1]:
         raise TargetChanged(f"the settings of {target.name} changed meanwhile")
 
 

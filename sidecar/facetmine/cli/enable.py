@@ -17,7 +17,8 @@ from facetmine.cli.flags import add_flags
 from facetmine_ingest.enable import enable
 from facetmine_ingest.errors import InputError
 from facetmine_ingest.indices import resolve
-from facetmine_ingest.settings import META_KEY, IndexSettings, parse_settings
+from facetmine_ingest.mapping import shapes
+from facetmine_ingest.settings import META_KEY, IndexSettings, LabelRules, parse_settings
 from facetmine_ingest.templates import Change, TemplateMode
 
 
@@ -51,7 +52,8 @@ def add_template_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     client = connect(args)
-    settings = _settings(client, args)
+    before = _present_settings(client, args.index)
+    settings = _settings(before, args)
     changes = enable(
         client,
         args.index,
@@ -64,7 +66,10 @@ def run(args: argparse.Namespace) -> int:
     if not args.dry_run:
         roles = (f"{field} ({role.name.lower()})" for field, role in settings.roles().items())
         print(f"Mining {', '.join(roles)}; language {settings.language}.")
-        if any(change.path[-1] == "_mapping" for change in changes):
+        for rule in LabelRules.__struct_fields__:
+            if values := getattr(settings, rule):
+                print(f"{rule}: {json.dumps(values, ensure_ascii=False)}")
+        if _needs_backfill(before, settings, changes):
             name = shlex.quote(args.index)
             print(f"To sign the documents that are already there: facetmine backfill {name}")
     return 0
@@ -80,8 +85,17 @@ def report(changes: Sequence[Change], verb: str, *, dry_run: bool) -> None:
                 print(json.dumps(change.body, indent=2, ensure_ascii=False))
 
 
-def _settings(client: OpenSearch, args: argparse.Namespace) -> IndexSettings:
-    stated = _present_settings(client, args.index) | _read(args.settings)
+def _needs_backfill(
+    before: dict[str, Any], settings: IndexSettings, changes: Sequence[Change]
+) -> bool:
+    """Not if there is no index yet, or if label rules are all that changed."""
+    if before and (old := parse_settings(before)) != settings and shapes(old) == shapes(settings):
+        return False
+    return any(change.path[-1] == "_mapping" for change in changes)
+
+
+def _settings(before: dict[str, Any], args: argparse.Namespace) -> IndexSettings:
+    stated = before | _read(args.settings)
     for name in vars(args).keys() & set(IndexSettings.__struct_fields__):
         if (given := getattr(args, name)) == "":
             stated.pop(name, None)
