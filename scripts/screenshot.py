@@ -10,6 +10,7 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlencode
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -28,15 +29,17 @@ def demo() -> Iterator[str]:
 
 
 def photograph(sidecar: str, index: str, query: str, output: Path) -> None:
+    address = f"{sidecar}/_facetmine/?{urlencode({'index': index, 'q': query})}"
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900}, device_scale_factor=1.5)
-        page.goto(f"{sidecar}/_facetmine/?index={index}&q={query}")
+        page.set_default_timeout(120_000)
+        page.goto(address)
         page.get_by_role("tree").wait_for()
         with page.expect_request("**/_search") as search:
             page.get_by_role("treeitem").nth(1).click()
         for _ in range(WARM_UP_SEARCHES):
             page.request.fetch(search.value)
-        page.goto(f"{sidecar}/_facetmine/?index={index}&q={query}")
+        page.goto(address)
         folders = page.locator("[role=treeitem][aria-level='1'][aria-expanded]")
         folders.first.wait_for()
         for folder in reversed(folders.all()):  # Every folder ends open, the largest selected.
