@@ -68,6 +68,7 @@ class Pool:
         self._ordinary: deque[_Order] = deque()
         self._work = asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
+        self._processes: set[asyncio.subprocess.Process] = set()
 
     @property
     def waiting(self) -> int:
@@ -84,6 +85,8 @@ class Pool:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        for process in self._processes:
+            await process.communicate()  # Which reaps it and closes its pipes.
 
     async def sign(self, jobs: Sequence[Job], timeout: float, urgent: bool = False) -> list[Signed]:
         """For each job, its signatures by field, or why it has none. Earlier jobs go first."""
@@ -109,6 +112,7 @@ class Pool:
                 stdout=asyncio.subprocess.PIPE,
                 env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             )
+            self._processes.add(process)
             try:
                 if problem := await _receive(process):
                     raise SetupError(problem)
@@ -125,36 +129,38 @@ class Pool:
                 if process.returncode is None:
                     with contextlib.suppress(ProcessLookupError):
                         process.kill()
-                await process.wait()
+            await process.communicate()
+            self._processes.remove(process)
             self._on_restart()
             await asyncio.sleep(RESTART_SECONDS)
 
     async def _feed(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin is not None
-        answer = asyncio.create_task(_receive(process))
-        answer.add_done_callback(lambda _: self._work.set())  # An idle worker's death wakes us.
-        try:
-            while not answer.done():
-                queue = self._urgent or self._ordinary
-                if not queue:
+        """Give a worker batches until it dies, which raises."""
+        while True:
+            answer = asyncio.create_task(_receive(process))
+            answer.add_done_callback(lambda _: self._work.set())  # An idle one's death wakes us.
+            try:
+                while not (self._urgent or self._ordinary or answer.done()):
                     self._work.clear()
                     await self._work.wait()
-                    continue
-                order, start, batch = self._take(queue)
-                results: list[Signed] = [Missed.FAILED] * len(batch)
-                try:
-                    process.stdin.write(frame(batch))
-                    results = await asyncio.wait_for(answer, STUCK_SECONDS)
-                finally:
-                    order.results[start : start + len(batch)] = results
-                    order.finished += len(batch)
-                    if order.finished == len(order.jobs):
-                        order.done.set()
-                answer = asyncio.create_task(_receive(process))
-                answer.add_done_callback(lambda _: self._work.set())
-            await answer
+                await (answer if answer.done() else self._run_batch(process, answer))
+            finally:
+                answer.cancel()
+
+    async def _run_batch(
+        self, process: asyncio.subprocess.Process, answer: asyncio.Task[list[Signed]]
+    ) -> None:
+        assert process.stdin is not None
+        order, start, batch = self._take(self._urgent or self._ordinary)
+        results: list[Signed] = [Missed.FAILED] * len(batch)
+        try:
+            process.stdin.write(frame(batch))
+            results = await asyncio.wait_for(answer, STUCK_SECONDS)
         finally:
-            answer.cancel()
+            order.results[start : start + len(batch)] = results
+            order.finished += len(batch)
+            if order.finished == len(order.jobs):
+                order.done.set()
 
     def _take(self, queue: deque[_Order]) -> tuple[_Order, int, list[Job]]:
         """The next batch. Orders take turns, so one document never waits for a whole bulk."""
