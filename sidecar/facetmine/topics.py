@@ -16,21 +16,21 @@ from numpy.typing import NDArray
 
 from facetmine.mining.window import Window
 from facetmine.tree import OTHER, Facet, Json, Tree, hits_filter
-from facetmine_ingest.analysis.lexicon import is_unspaced
 from facetmine_ingest.signature import JOINER, MAX_WORDS
-from facetmine_ingest.words import word_key
+from facetmine_ingest.words import UNSPACED, word_key
 
 Numbers = NDArray[np.float64]
 Places = NDArray[np.integer]
 
 # The engine tests every word on every match. Twice as many at the top add about 0.01 of F1.
-TOP_WORDS = 120
-CHILD_WORDS = 60
+TOP_WORDS = 80
+CHILD_WORDS = 30
 SAMPLE_ROWS = 200
 FORM_VOTES = 6
 TOTAL_WEIGHT = 60.0  # Its exponential still fits the engine's 32-bit scores.
 
 _BETWEEN_WORDS = re.compile(f"[ {JOINER}]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 class _Sample(NamedTuple):
@@ -51,35 +51,34 @@ class _Scorer(NamedTuple):
 def topic_queries(tree: Tree, fields: Sequence[str]) -> dict[str, Json]:
     """By bucket key, `other` included: a query for its hits and for documents like them.
 
-    Inside the window a query matches exactly its bucket, and a child's matches are its parent's.
+    A child's query picks among the matches of its parent's, so the two go together. Inside the
+    window they then match exactly the bucket.
     """
-    window_hits = hits_filter(tree.hits)
     queries: dict[str, Json] = {}
 
-    def add(key: str, members: list[int], like: list[Json], unlike: list[Json]) -> None:
-        beyond = {"bool": {"filter": like, "must_not": [window_hits, *unlike]}}
+    def add(
+        key: str, members: list[int], among: Json, like: list[Json], unlike: list[Json]
+    ) -> None:
+        beyond = {"bool": {"filter": like, "must_not": [among, *unlike]}}
         own = hits_filter(tree.hits[position] for position in members)
         queries[key] = {"bool": {"should": [own, beyond], "minimum_should_match": 1}}
 
-    def descend(
-        words: _Words, facets: list[Facet], among: Sequence[int], above: Json
-    ) -> list[Json]:
+    def descend(words: _Words, facets: list[Facet], among: Sequence[int], size: int) -> list[Json]:
         groups = [words.sample(facet.members) for facet in facets]
         rest = words.sample(sorted(set(among).difference(*(facet.members for facet in facets))))
-        size = TOP_WORDS if facets is tree.facets else CHILD_WORDS
-        topics = []
-        for facet, scorer in zip(facets, _fit(groups, rest, words.idf, size), strict=True):
-            topics.append(topic := _query(scorer, words, fields, above))
-            add(facet.key, facet.members, [topic], [])
+        topics = [_query(scorer, words, fields) for scorer in _fit(groups, rest, words.idf, size)]
+        placed = hits_filter(tree.hits[position] for position in among)
+        for facet, topic in zip(facets, topics, strict=True):
+            add(facet.key, facet.members, placed, [topic], [])
             if facet.children:
-                descend(words, facet.children, facet.members, topic)
+                descend(words, facet.children, facet.members, CHILD_WORDS)
         return topics
 
     topics = []
     if tree.mined and tree.facets:
         words = _Words(tree.mined.job.window, len(tree.hits), tree.mined.job.language)
-        topics = descend(words, tree.facets, range(len(tree.hits)), {"match_all": {}})
-    add(OTHER, tree.other, [], topics)
+        topics = descend(words, tree.facets, range(len(tree.hits)), TOP_WORDS)
+    add(OTHER, tree.other, hits_filter(tree.hits), [], topics)
     return queries
 
 
@@ -176,7 +175,7 @@ def _fit(groups: list[_Sample], rest: _Sample, idf: Numbers, size: int) -> list[
     return scorers
 
 
-def _query(scorer: _Scorer, words: _Words, fields: Sequence[str], among: Json) -> Json:
+def _query(scorer: _Scorer, words: _Words, fields: Sequence[str]) -> Json:
     functions = [
         {"filter": _containing(forms, fields), "weight": float(f"{exp(weight):.4g}")}
         for feature, weight in zip(scorer.features.tolist(), scorer.weights.tolist(), strict=True)
@@ -187,11 +186,11 @@ def _query(scorer: _Scorer, words: _Words, fields: Sequence[str], among: Json) -
     # A document with none of the words scores 1, and must not pass.
     least = float(f"{exp(max(scorer.threshold, 0.01)):.4g}")
     scoring = {"score_mode": "multiply", "boost_mode": "replace", "min_score": least}
-    return {"function_score": {"query": among, "functions": functions, **scoring}}
+    return {"function_score": {"functions": functions, **scoring}}
 
 
 def _containing(forms: list[str], fields: Sequence[str]) -> Json:
-    single = [form for form in forms if form.isalnum() and not is_unspaced(form)]
+    single = [form for form in forms if form.isalnum() and not _UNSPACED.match(form)]
     # An analyser splits a word such as "semi-final", whose parts alone mean something else.
     words = {"query": " ".join(single)} if single else {"query": forms[0], "operator": "and"}
     return {"multi_match": {**words, "fields": fields, "lenient": True}}

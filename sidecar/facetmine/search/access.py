@@ -7,6 +7,7 @@ pattern, which leaves some texts as they are.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 
 from facetmine.search.indices import stored_fields
 from facetmine.search.rawjson import Json
@@ -17,7 +18,16 @@ from facetmine.server.catalog import Index
 from facetmine.server.messages import Call
 from facetmine.server.services import Services
 from facetmine_ingest.mapping import field_mappings, signature_slots
-from facetmine_ingest.signature import AT_PHRASES, AT_ROLE, HEADER_SIZE, JOINER, Role, decode
+from facetmine_ingest.signature import (
+    AT_PHRASES,
+    AT_ROLE,
+    HEADER_SIZE,
+    JOINER,
+    PHRASE_SIZE,
+    TERM_SIZE,
+    Role,
+    read_header,
+)
 from facetmine_ingest.stored import Analyzed, slot
 
 Place = tuple[str, str]  # An index and a field.
@@ -69,7 +79,7 @@ def _finding(index: Index, field: str, data: bytes) -> Json:
     """
     if data[AT_ROLE] == Role.VECTOR:
         return {"exists": {"field": field}}  # Only strings are masked.
-    phrases = [p.surface.replace(JOINER, "") for p in decode(data).phrases[:WITNESS_PHRASES]]
+    phrases = _first_phrases(data)
     if data[AT_ROLE] == Role.TAGS:
         mapping = dict(field_mappings(index.mapping)).get(field, {})
         if mapping.get("type") == "keyword" and mapping.get("index", True):
@@ -79,6 +89,17 @@ def _finding(index: Index, field: str, data: bytes) -> Json:
     return {"match": {field: {"query": " . ".join([*phrases, ""]), "lenient": True}}}
 
 
+def _first_phrases(data: bytes) -> list[str]:
+    """Read in place: decoding a whole signature takes many times as long."""
+    header = read_header(data)
+    start = HEADER_SIZE + header.terms * TERM_SIZE
+    end = start + header.phrases * PHRASE_SIZE
+    at = end + header.vector_size + header.sentences_size
+    sizes = data[start + PHRASE_SIZE - 1 : end : PHRASE_SIZE][:WITNESS_PHRASES]
+    spans = pairwise(accumulate(sizes, initial=at))
+    return [data[left:right].decode(errors="replace").replace(JOINER, "") for left, right in spans]
+
+
 async def may_read_signatures(services: Services, call: Call, name: str) -> bool:
     """Whether no signature in this concrete index holds anything that the caller may not read."""
     index = (await services.catalog.resolve(call, name) or {}).get(name)
@@ -86,7 +107,7 @@ async def may_read_signatures(services: Services, call: Call, name: str) -> bool
     fields = index.signed if index else ()
     fullest = [{"match_all": {}}, *({"exists": {"field": field}} for field in fields)]
     try:
-        hits, shortfalls = await fetch_window(
+        hits, shortfalls, _ = await fetch_window(
             target, {"query": {"bool": {"should": fullest}}}, SAMPLE
         )
     except Shortfall:

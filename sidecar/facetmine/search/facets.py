@@ -3,15 +3,15 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from facetmine.options import Options
-from facetmine.search.access import unproven_fields
+from facetmine.search.access import Place, unproven_fields
 from facetmine.search.hint import query_hint
 from facetmine.search.indices import describe, signed_hits, text_fields, with_index_rules
 from facetmine.search.rawjson import Json
@@ -19,7 +19,7 @@ from facetmine.search.request import Aggregation, Search
 from facetmine.search.status import Shortfall
 from facetmine.search.target import Hit, Target
 from facetmine.search.unsigned import Completion, Memory, any_unsigned
-from facetmine.search.window import fetch_window, window_body
+from facetmine.search.window import Window, fetch_window, identify, window_body
 from facetmine.server.catalog import Index
 from facetmine.server.services import Services
 from facetmine.tree import OTHER, Tree, hits_filter
@@ -31,13 +31,14 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 HITS_PER_SLOT = 500  # A larger window counts as several searches, which bounds their memory.
+MAX_PATHS = 1000
 HITS_ON_LOOP = 1000  # More would hold up other requests for milliseconds while they are unpacked.
 
 
 @dataclass(slots=True)
 class Outcome:
     result: Json | None = None  # None if the facets failed.
-    filters: Json = field(default_factory=dict)  # By bucket key, where the page needs them.
+    filters: Json = field(default_factory=dict)  # By key, each within its parent's, if needed.
     shortfalls: list[Shortfall] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # By stage.
 
@@ -55,6 +56,7 @@ class Faceter:
     def __init__(self, services: Services) -> None:
         self.services = services
         self.memory = Memory()
+        self.one_shard: set[str] = set()  # Paths. A guess at the faster way, and no more.
         self._slots = 0
         self._queued = 0
         stages = services.metrics.stage_seconds
@@ -94,6 +96,14 @@ class Faceter:
         finally:
             self._slots -= slots
 
+    def note_shards(self, path: str, shards: int) -> None:
+        if shards != 1:
+            self.one_shard.discard(path)
+        elif path not in self.one_shard:
+            if len(self.one_shard) >= MAX_PATHS:
+                self.one_shard.pop()
+            self.one_shard.add(path)
+
     async def off_loop(self, work: Callable[[], T]) -> T:
         """If the search gives up first, work that has not started is dropped."""
         submitted = time.perf_counter()
@@ -121,6 +131,57 @@ class _Run:
         self._deadline = asyncio.get_running_loop().time() + aggregation.options.timeout_seconds
         self._shortfalls: list[Shortfall] = []
         self._seconds: dict[str, float] = {}
+        self._tasks: list[asyncio.Task[Any]] = []
+
+    async def outcome(self) -> Outcome:
+        # Ids take the engine as long as mining takes us. Where they can be asked for apart, the
+        # two overlap.
+        apart = not self._aggregation.needs_ids or self._search.call.path in self._faceter.one_shard
+        try:
+            while (outcome := await self._attempt(with_ids=not apart)) is None:
+                apart = False
+            return outcome
+        finally:
+            for task in self._tasks:
+                task.cancel()
+
+    async def _attempt(self, with_ids: bool) -> Outcome | None:
+        """None if the window has to be fetched again, with its ids."""
+        call, catalog = self._search.call, self._services.catalog
+        lookup = self._beside(catalog.resolve(call, call.index)) if call.index else None
+        window = await self._window(with_ids)
+        hits, naming = window.hits, None
+        if self._aggregation.needs_ids and not with_ids:
+            naming = self._beside(identify(self._target, window))
+            await asyncio.sleep(0)
+        indices = await self._indices(hits, await lookup if lookup else {})
+        signed = await self._heavy(lambda: signed_hits(hits, indices), len(hits) > HITS_ON_LOOP)
+
+        # The proof nearly always holds, so mining does not wait for it.
+        proof = self._beside(unproven_fields(self._target, hits, signed, indices))
+        await asyncio.sleep(0)
+        tree = None if any_unsigned(signed, indices) else await self._mine(signed, indices)
+        if unproven := await proof:
+            tree = None
+        if naming or (tree is None and not with_ids):
+            named = await (naming or identify(self._target, window))
+            if named is None:
+                return None
+            hits = named
+            for analyzed, hit in zip(signed, hits, strict=True):
+                analyzed.id = hit.id
+        final = tree or await self._mine(await self._fill(hits, signed, indices, unproven), indices)
+
+        options = self._aggregation.options
+        slow = len(hits) > HITS_ON_LOOP or options.explain or options.scope == "all"
+        return await self._heavy(lambda: self._render(final, indices), slow)
+
+    def _beside(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        self._tasks.append(task := asyncio.create_task(work))
+        return task
+
+    async def _heavy(self, work: Callable[[], T], off_loop: bool) -> T:
+        return await self._faceter.off_loop(work) if off_loop else work()
 
     @contextmanager
     def _stage(self, name: str) -> Iterator[None]:
@@ -131,56 +192,18 @@ class _Run:
             self._seconds[name] = seconds = time.perf_counter() - started
             self._faceter.timers[name].observe(seconds)
 
-    async def outcome(self, with_ids: bool = False) -> Outcome:
-        with_ids = with_ids or self._aggregation.needs_ids
-        hits, indices = await self._window(with_ids)
-        if len(hits) > HITS_ON_LOOP:
-            signed = await self._faceter.off_loop(lambda: signed_hits(hits, indices))
-        else:
-            signed = signed_hits(hits, indices)
+    async def _window(self, with_ids: bool) -> Window:
+        call, aggregation = self._search.call, self._aggregation
+        body = window_body(self._search.body, call.params.get("sort", ""), aggregation.filter)
+        with self._stage("window"):
+            window = await fetch_window(self._target, body, aggregation.options.window, with_ids)
+        self._shortfalls = list(window.shortfalls)
+        self._faceter.note_shards(call.path, window.shards)
+        return window
 
-        proof = asyncio.create_task(unproven_fields(self._target, hits, signed, indices))
-        try:
-            # The proof nearly always holds, so mining does not wait for it.
-            await asyncio.sleep(0)
-            early = None if any_unsigned(signed, indices) else await self._mine(signed, indices)
-            unproven = await proof
-        finally:
-            proof.cancel()
-        if early is not None and not unproven:
-            return early
-        if not with_ids:
-            return await self.outcome(with_ids=True)
-
-        timeout = self._aggregation.options.timeout_seconds
-        for_mining = min(timeout / 2, 0.075 + len(hits) * 50e-6)
-        completion = Completion(
-            self._target, self._services.pool, self._faceter.memory, self._deadline - for_mining
-        )
-        with self._stage("analysis"):
-            signed = await completion.run(hits, signed, indices, unproven)
-        self._services.metrics.unsigned_hits.inc(completion.lacking)
-        self._shortfalls += completion.shortfalls
-        if not self._shortfalls and not any(hit.signatures for hit in signed):
-            fields = sorted({name for index in indices.values() for name in text_fields(index)})
-            message = f"no hit has text that this user can read in {', '.join(fields)}"
-            self._shortfalls.append(Shortfall("no_text", message))
-        return await self._mine(signed, indices)
-
-    async def _window(self, with_ids: bool) -> tuple[list[Hit], dict[str, Index]]:
-        call, catalog = self._search.call, self._services.catalog
-        options = self._aggregation.options
-        body = window_body(self._search.body, call.params.get("sort", ""), self._aggregation.filter)
-        lookup = asyncio.create_task(catalog.resolve(call, call.index)) if call.index else None
-        try:
-            with self._stage("window"):
-                hits, self._shortfalls = await fetch_window(
-                    self._target, body, options.window, with_ids
-                )
-            indices = await describe(catalog, call, await lookup if lookup else {}, hits, options)
-        finally:
-            if lookup:
-                lookup.cancel()
+    async def _indices(self, hits: list[Hit], named: dict[str, Index] | None) -> dict[str, Index]:
+        call, options = self._search.call, self._aggregation.options
+        indices = await describe(self._services.catalog, call, named, hits, options)
         if idle := [name for name, index in indices.items() if index.settings is None]:
             shortfall = Shortfall(
                 "not_enabled",
@@ -190,37 +213,53 @@ class _Run:
             if len(idle) == len(indices):
                 raise shortfall
             self._shortfalls.append(shortfall)
-        return hits, indices
+        return indices
 
-    async def _mine(self, signed: Sequence[Analyzed], indices: Mapping[str, Index]) -> Outcome:
-        options = with_index_rules(self._aggregation.options, indices)
+    async def _fill(
+        self,
+        hits: list[Hit],
+        signed: list[Analyzed],
+        indices: Mapping[str, Index],
+        unproven: set[Place],
+    ) -> list[Analyzed]:
+        for_mining = min(self._aggregation.options.timeout_seconds / 2, 0.075 + len(hits) * 50e-6)
+        completion = Completion(
+            self._target, self._services.pool, self._faceter.memory, self._deadline - for_mining
+        )
+        with self._stage("analysis"):
+            signed = await completion.run(hits, signed, indices, unproven)
+        self._services.metrics.unsigned_hits.inc(completion.lacking)
+        self._shortfalls += completion.shortfalls
+        if not self._shortfalls and not any(hit.signatures for hit in signed):
+            message = f"no hit has text that this user can read in {', '.join(_fields(indices))}"
+            self._shortfalls.append(Shortfall("no_text", message))
+        return signed
 
-        def work() -> Outcome:
+    async def _mine(self, signed: Sequence[Analyzed], indices: Mapping[str, Index]) -> Tree:
+        def work() -> Tree:
+            from facetmine.pipeline import mine  # Plain traffic does not wait for Numba's import.
+
+            options = with_index_rules(self._aggregation.options, indices)
+            if options.query_hint is None:
+                hint = query_hint(self._search.body, self._search.call.params)
+                options = replace(options, query_hint=hint)
             with self._stage("mining"):
-                return self._mined(signed, indices, options)
+                return mine(signed, options)
 
         return await self._faceter.off_loop(work)
 
-    def _mined(
-        self, signed: Sequence[Analyzed], indices: Mapping[str, Index], options: Options
-    ) -> Outcome:
-        from facetmine.pipeline import mine  # Plain traffic does not wait for Numba's import.
-
-        if options.query_hint is None:
-            hint = query_hint(self._search.body, self._search.call.params)
-            options = replace(options, query_hint=hint)
-        tree = mine(signed, options)
+    def _render(self, tree: Tree, indices: Mapping[str, Index]) -> Outcome:
         outcome = Outcome(tree.to_dict(), {}, self._shortfalls, self._seconds)
-        if options.scope == "all":
+        if tree.options.scope == "all":
             from facetmine.topics import topic_queries
 
-            fields = sorted({name for index in indices.values() for name in text_fields(index)})
-            outcome.filters = topic_queries(tree, fields)
+            outcome.filters = topic_queries(tree, _fields(indices))
         elif self._aggregation.shapes_page:
-            outcome.filters = _window_filters(tree)
+            members = {facet.key: facet.members for facet in tree.walk()} | {OTHER: tree.other}
+            for key, positions in members.items():
+                outcome.filters[key] = hits_filter(tree.hits[at] for at in positions)
         return outcome
 
 
-def _window_filters(tree: Tree) -> Json:
-    members = {facet.key: facet.members for facet in tree.walk()} | {OTHER: tree.other}
-    return {key: hits_filter(tree.hits[at] for at in found) for key, found in members.items()}
+def _fields(indices: Mapping[str, Index]) -> list[str]:
+    return sorted({name for index in indices.values() for name in text_fields(index)})

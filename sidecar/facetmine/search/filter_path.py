@@ -28,9 +28,8 @@ def _parse(paths: list[str]) -> Paths:
 def _step(paths: Paths, name: str) -> Paths:
     following = set()
     for path in paths:
-        while path[:1] == ("**",):
-            following.add(path if len(path) > 1 else ())
-            path = path[1:]
+        if path[:1] == ("**",):  # It stands for one name or more.
+            following.add(path)
         if not path or fnmatchcase(name, path[0]):
             following.add(path[1:])
     return frozenset(following)

@@ -1,20 +1,27 @@
 """The page: the caller's own search, less what the engine would refuse, and then its reply."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from facetmine.search.buckets import (
+    NOTHING,
+    add_computed,
+    all_of,
+    bucket_aggs,
+    level_name,
+    parent_name,
+    whole_filters,
+)
 from facetmine.search.facets import Outcome
 from facetmine.search.filter_path import FilterPath
 from facetmine.search.rawjson import Json, members, opened
-from facetmine.search.request import NATIVE, PORTABLE, Aggregation, Search
+from facetmine.search.request import NATIVE, PORTABLE, Search
 from facetmine.search.status import with_status
 from facetmine.server.messages import Call
-from facetmine.tree import OTHER
 
 AGGREGATIONS = "aggregations"
 
-_NOTHING = {"match_none": {}}
 _AFTER_AGGREGATIONS = ("suggest", "profile", "ext", "status")
 
 
@@ -35,20 +42,13 @@ class Format:
         return f"{kind}#{name}" if self.typed_keys else name
 
 
-def _per_bucket_name(aggregation: Aggregation) -> str:
-    """The name of the `filters` aggregation in which the engine works on each bucket.
-
-    The native form lends its own, so that pipeline aggregations can refer to it.
-    """
-    return f"{NATIVE}:{aggregation.name}" if aggregation.portable else aggregation.name
-
-
 def own_paths(search: Search, form: Format) -> list[tuple[str, ...]]:
     """What we read in the page's reply, and so need past its `filter_path`."""
     return [
-        (AGGREGATIONS, form.key("filters", _per_bucket_name(aggregation)))
-        for aggregation in search.facets
-        if aggregation.needs_engine
+        (AGGREGATIONS, form.key(kind, name))
+        for each in search.facets
+        if each.needs_engine
+        for kind, name in (("filters", level_name(each)), ("filter", parent_name(each, "*")))
     ]
 
 
@@ -61,29 +61,19 @@ def page_body(search: Search, outcomes: Sequence[Outcome | None]) -> Json:
             del aggs[aggregation.name]
         if outcome is None:
             continue
-        filters = outcome.filters
-        if aggregation.filter is not None:
-            filters = {key: _all_of([aggregation.filter, own]) for key, own in filters.items()}
         if aggregation.needs_engine:
-            # With no tree the engine still checks the sub-aggregations, so errors do not vary.
-            aggs[_per_bucket_name(aggregation)] = {
-                "filters": {"filters": filters or {OTHER: _NOTHING}},
-                "aggs": aggregation.subaggregations,
-            }
+            aggs |= bucket_aggs(aggregation, outcome.result, outcome.filters)
         if aggregation.options.select and outcome.result is not None:
+            filters = whole_filters(aggregation, outcome.result, outcome.filters)
             keys = dict.fromkeys(aggregation.options.select)
             chosen = [filters[key] for key in keys if key in filters]
-            narrowing.append({"bool": {"should": chosen}} if chosen else _NOTHING)
+            narrowing.append({"bool": {"should": chosen}} if chosen else NOTHING)
 
     body = search.body | ({"aggs": aggs} if aggs else {})
     if narrowing:
         own = [body["post_filter"]] if "post_filter" in body else []
-        body["post_filter"] = _all_of([*own, *narrowing])
+        body["post_filter"] = all_of([*own, *narrowing])
     return body
-
-
-def _all_of(clauses: list[Any]) -> Json:
-    return {"bool": {"filter": clauses}}
 
 
 def splice(page: Json, search: Search, outcomes: Sequence[Outcome], form: Format) -> Json:
@@ -93,8 +83,7 @@ def splice(page: Json, search: Search, outcomes: Sequence[Outcome], form: Format
     for aggregation, outcome in zip(search.facets, outcomes, strict=True):
         result = with_status(outcome.result, outcome.shortfalls)
         if aggregation.needs_engine:
-            computed = aggs.pop(form.key("filters", _per_bucket_name(aggregation)), None)
-            _add_computed(result, aggregation, outcome, computed)
+            add_computed(aggregation, result, outcome.filters, aggs, form.typed_keys)
         if aggregation.portable:
             key = _portable_key(aggs, aggregation.name, form)
             stock = opened(aggs.get(key, {}))
@@ -125,24 +114,3 @@ def _set(parent: Json, key: str, value: Any) -> None:
 def _portable_key(aggs: Json, name: str, form: Format) -> str:
     typed = (key for key in aggs if form.typed_keys and key.partition("#")[2] == name)
     return next(typed, form.key("filter", name))
-
-
-def _add_computed(result: Json, aggregation: Aggregation, outcome: Outcome, raw: Any) -> None:
-    if outcome.result is None:
-        return
-    computed = opened(members(raw).get("buckets", {})) if raw is not None else {}
-    for key, bucket in ((OTHER, result[OTHER]), *_buckets(result)):
-        values = opened(computed.get(key, {}))
-        count = values.pop("doc_count", None)
-        if aggregation.options.scope == "all":
-            _set(bucket, "total_count", count)
-            bucket["query"] = outcome.filters[key]
-        bucket |= values
-        if "buckets" in bucket:
-            bucket["buckets"] = bucket.pop("buckets")  # Children read best at the end.
-
-
-def _buckets(parent: Json) -> Iterator[tuple[str, Json]]:
-    for bucket in parent["buckets"]:
-        yield bucket["key"], bucket
-        yield from _buckets(bucket)

@@ -124,7 +124,10 @@ def _aggregation(name: str, raw: Raw, config: Config) -> Aggregation | None:
             "so a sub-aggregation needs another name"
         )
     if NATIVE not in spec:
-        return Aggregation(name, options, True, children, filter=spec.get("filter"))
+        narrows = _object(spec.get("filter")).keys() - {"match_all"}
+        return Aggregation(
+            name, options, True, children, filter=spec["filter"] if narrows else None
+        )
     if strays := sorted(spec.keys() - {NATIVE, "meta", *_AGGS}):
         raise InputError(f"aggregation [{name}] has two types: [{NATIVE}] and [{strays[0]}]")
     return Aggregation(name, options, False, children, meta=spec.get("meta"))

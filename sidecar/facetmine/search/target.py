@@ -33,6 +33,7 @@ class Hit(Struct, gc=False):
     id: str = field(name="_id", default="")
     routing: str | None = field(name="_routing", default=None)
     seq_no: int = field(name="_seq_no", default=-1)
+    primary_term: int = field(name="_primary_term", default=-1)
     source: Raw = field(name="_source", default=Raw(b"{}"))
     fields: dict[str, list[Any]] = {}
 

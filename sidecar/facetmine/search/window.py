@@ -25,6 +25,7 @@ _DEFAULT_PIPELINE = "index.search.default_pipeline"
 class Window(NamedTuple):
     hits: list[Hit]
     shortfalls: list[Shortfall]
+    shards: int
 
 
 def window_body(body: Json, sort_parameter: str = "", narrowing: Raw | None = None) -> Json:
@@ -95,7 +96,31 @@ async def fetch_window(target: Target, body: Json, size: int, with_ids: bool = T
     if size < wanted and result.hits.total.value > size:
         message = f"the index's max_result_window allows a window of {size}, not {wanted}"
         shortfalls.append(Shortfall("window_cut", message))
-    return Window(result.hits.hits[:size], shortfalls_of(result) + shortfalls)
+    return Window(result.hits.hits[:size], shortfalls_of(result) + shortfalls, result.shards.total)
+
+
+async def identify(target: Target, window: Window) -> list[Hit] | None:
+    """The hits of a window that came without ids, again and with them. None if that is unsure.
+
+    Within one shard, a sequence number and a primary term name one version of one document.
+    """
+    if not window.hits:
+        return []
+    if window.shards != 1:
+        return None
+    body = {
+        "query": {"terms": {"_seq_no": [hit.seq_no for hit in window.hits]}},
+        "size": len(window.hits),
+        "_source": False,
+        "seq_no_primary_term": True,
+        "track_total_hits": False,
+    }
+    try:
+        again = (await target.search(body)).hits.hits
+        by_version = {(hit.index, hit.seq_no, hit.primary_term): hit for hit in again}
+        return [by_version[hit.index, hit.seq_no, hit.primary_term] for hit in window.hits]
+    except (Shortfall, KeyError):  # A document may have changed in between.
+        return None
 
 
 def shortfalls_of(result: Found) -> list[Shortfall]:

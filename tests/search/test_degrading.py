@@ -1,0 +1,168 @@
+"""Whatever happens to the facets, the page comes."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+import pytest
+
+from support import corpus
+from support.facets import BY_TOPIC, all_ids, bulk, facets, groups, native, search, signed_corpus
+from support.relay import refusal, relay_to
+from support.sidecars import running_sidecar, wait_until
+from support.wire import lines, metric, send
+
+CALLER = {"Authorization": "Bearer a-callers-token", "X-Opaque-Id": "a-request"}
+
+
+@pytest.fixture(scope="module")
+def relayed(engine):
+    flags = ("--workers", 1, "--max-facet-searches", 1, "--max-window", 100, "--mapping-ttl", 0)
+    with relay_to(engine) as relay, running_sidecar(relay.url, *flags) as own:
+        yield relay, own
+
+
+@pytest.fixture
+def relay(relayed):
+    relayed[0].reset()
+    return relayed[0]
+
+
+@pytest.fixture
+def own(relayed):
+    return relayed[1]
+
+
+def is_window(request):
+    return b"docvalue_fields" in request.body
+
+
+def state(reply):
+    assert len(reply["hits"]["hits"]) == 10
+    result = reply["aggregations"]["t"]
+    return result["status"], result.get("reason")
+
+
+def test_an_unknown_version_and_reply_key(relay, own, jaguars):
+    def future(request):
+        answer = relay.forward(request)
+        body = answer.body.replace(b'"number" : "', b'"number" : "9')
+        if "_search" in request.path:
+            body = b'{"novelty":{"n":1.10},' + body[1:].replace(b'"_score"', b'"_new":[],"_score"')
+        headers = {"content-type": "application/json", "x-novelty": "1"}
+        return answer._replace(body=body, headers=headers)
+
+    relay.rule = future
+    answer = send(own.url, "POST", f"/{jaguars}/_search", {"aggs": {"t": native()}})
+    assert answer.body.startswith(b'{"novelty":{"n":1.10},') and answer.headers["x-novelty"] == "1"
+    assert groups(answer.json()["aggregations"]["t"]) == BY_TOPIC
+
+
+def test_every_request_goes_as_the_caller_and_uncompressed(relay, own, jaguars):
+    search(own.url, jaguars)
+    relay.reset()
+    search(own.url, jaguars, headers=CALLER | {"Accept-Encoding": "br"})
+    assert len(relay.seen) == 5  # The page, the window, its ids, the proof, and the mapping.
+    for request in relay.seen:
+        assert CALLER.items() <= request.headers.items()
+        assert "Accept-Encoding" not in request.headers
+    (window,) = (json.loads(request.body) for request in relay.seen if is_window(request))
+    assert window["size"] == 100  # The default, lowered to the cap.
+
+
+@pytest.mark.parametrize(
+    "answer", [refusal(429), refusal(500), refusal(200)._replace(body=b"<"), None]
+)
+@pytest.mark.parametrize("options", [{}, {"select": ["cars"], "scope": "all"}])
+def test_a_failed_window_never_fails_the_page(relay, own, jaguars, answer, options):
+    before = metric(own, "facets_total", status="failed", reason="engine_error")
+    relay.rule = lambda request: answer if is_window(request) else relay.forward(request)
+    assert state(search(own.url, jaguars, **options)) == ("failed", "engine_error")
+    assert metric(own, "facets_total", status="failed", reason="engine_error") == before + 1
+
+
+def test_signatures_are_not_used_if_access_cannot_be_shown(relay, own, jaguars):
+    def refusing(*marks):
+        return lambda r: refusal(429) if any(m in r.body for m in marks) else relay.forward(r)
+
+    relay.rule = refusing(b'"found"')
+    assert groups(facets(own.url, jaguars)) == BY_TOPIC  # Each is then checked against its text.
+    relay.rule = refusing(b'"found"', b'"_source":[')
+    result = facets(own.url, jaguars)
+    assert (result["status"], result["reason"], result["buckets"]) == (
+        "partial",
+        "engine_error",
+        [],
+    )
+
+
+def test_ids_are_right_if_a_hit_changes_between_two_requests(engine, relay, own, index_name, fill):
+    fill(engine, index_name)
+    search(own.url, index_name)
+
+    def moving(request):
+        answer = relay.forward(request)
+        if b"_none_" in request.body:
+            moved = signed_corpus()[0] | {"_id": "moved"}
+            body = lines({"delete": {"_id": "cars-0"}}) + bulk([moved])
+            send(engine, "POST", f"/{index_name}/_bulk?refresh", body)
+        return answer
+
+    relay.rule = moving
+    assert groups(facets(own.url, index_name)) == [[*BY_TOPIC[0][1:], "moved"], *BY_TOPIC[1:]]
+
+
+def test_a_slow_window_times_out_and_a_full_queue_turns_facets_away(relay, own, jaguars):
+    release = threading.Event()
+
+    def held(request):
+        if is_window(request):
+            release.wait(120)
+        return relay.forward(request)
+
+    relay.rule = held
+    with ThreadPoolExecutor() as threads:
+        try:
+            assert state(search(own.url, jaguars, timeout="200ms")) == ("failed", "timeout")
+            waiting = threads.submit(search, own.url, jaguars, window=99)
+            wait_until(lambda: any(b'"size":99' in request.body for request in relay.seen))
+            assert state(search(own.url, jaguars)) == ("failed", "overloaded")
+        finally:
+            release.set()
+        assert state(waiting.result()) == ("ok", None)
+    assert state(search(own.url, jaguars)) == ("ok", None)
+
+
+def test_the_switch_turns_facets_off_and_searches_go_on(engine, jaguars):
+    with running_sidecar(engine, "--no-facets", "--search-only") as off:
+        assert state(search(off.url, jaguars)) == ("failed", "disabled")
+
+
+def test_an_extra_works_or_is_named(sidecar, jaguars):
+    result = facets(sidecar, jaguars, community="cdlib:louvain")
+    if find_spec("cdlib"):
+        assert result["status"] == "ok"
+    else:
+        assert result["reason"] == "unavailable" and "cdlib" in result["message"]
+
+
+def test_the_budget_cuts_off_large_unsigned_hits_while_small_searches_go_on(
+    engine, sidecar, jaguars, index_name, fill
+):
+    texts = [document["text"] + " " for document in corpus.documents()]
+    documents = [
+        {"_id": str(n), "text": f"Part {n}. " + (texts[n % 30] * 400)[:50_000]} for n in range(500)
+    ]
+    fill(engine, index_name, documents, properties={"text": {"type": "text", "index": False}})
+    body = {"query": {"match_all": {}}, "_source": False}
+    with ThreadPoolExecutor() as threads:
+        large = threads.submit(search, sidecar, index_name, body, window=500, timeout="2s")
+        small = [facets(sidecar, jaguars)["status"] for _ in range(3)]
+        reply = large.result()
+    result = reply["aggregations"]["t"]
+    assert small == ["ok"] * 3
+    # On a slow machine the window itself may use up the budget.
+    assert state(reply) in (("partial", "unsigned_hits"), ("failed", "timeout"))
+    assert len(all_ids(result)) == result["window"]
+    assert result["status"] == "failed" or "499" in {hit["_id"] for hit in result["other"]["hits"]}
