@@ -88,6 +88,7 @@ REFUSED = {
     "twice.csv": ("text,Text\na,b\n", "two columns are named 'text'"),
     "unnamed.csv": ("sku,review\n1,Good\n", "--fields"),
     "word.csv": ("sku,review\n1,Good\n2,Summary\n3,Bad\n", "the header may be"),
+    "details.csv": ("Title,Spring stock\ntitle,text\nA,b\n", "or line 2"),
     "latin.csv": ("text\nok\ncafé\n".encode("cp1252"), "line 3 is not UTF-8.*--encoding"),
     "comma.jsonl": ('{"text": "a"}\n{"text": "b",}\n', "line 2, column 14"),
     "number.jsonl": ('{"text": "a"}\n42\n', "line 2: a document is an object"),
@@ -129,6 +130,11 @@ def test_named_fields_match_in_any_case_and_through_objects(read):
 def test_tabs_from_a_database_keep_their_quotation_marks(read):
     rows = read("a.tsv", 'id\ttext\n1\t"Never" again\n2\t"Unclosed\n').plain()
     assert [row["text"] for row in rows] == ['"Never" again', '"Unclosed']
+
+
+def test_a_single_column_needs_no_quoting(read):
+    rows = read("a.csv", 'Text\nSlow, but cheap\n"Fast; dear"\n').plain()
+    assert [row["text"] for row in rows] == ["Slow, but cheap", "Fast; dear"]
 
 
 def test_a_cell_may_be_large(read):

@@ -38,7 +38,7 @@ class Reader:
     skipped: list[Path] = field(default_factory=list)  # A folder's files of other kinds.
 
     def read(self, paths: Sequence[str | Path]) -> list[Document]:
-        documents = []
+        documents: list[Document] = []
         for path in map(Path, paths):
             if path.is_dir():
                 documents += self._folder(path, path if len(paths) == 1 else Path())

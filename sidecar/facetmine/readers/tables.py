@@ -11,7 +11,8 @@ from typing import NamedTuple
 from facetmine.readers.names import BODIES, IDS, LINKS, TITLES, Document, fold
 from facetmine_ingest.errors import InputError
 
-SEPARATORS = ",;\t|"
+# The first is in no text. It wins where there is one column, whose commas then need no quoting.
+SEPARATORS = "\x1f,;\t|"
 HEADER_WITHIN = 30  # Rows, to allow for a report's title and export details.
 
 _SEPARATOR_HINT = re.compile(r"\A\"?sep=.\"?(?=[\r\n])", re.IGNORECASE)  # Excel's first line.
@@ -80,18 +81,23 @@ def _find_header(text: str, mined: set[str]) -> _Header:
         for header in candidates
         if all(row.filled < header.row.filled for row in header.above)
     ]
-    if headers:
-        return max(headers, key=lambda header: (header.known, header.row.filled, -header.row.line))
+    best = max(candidates, key=_merit, default=None)
+    if best and best.known == max((header.known for header in headers), default=0):
+        return max(headers, key=_merit)
     first = text.lstrip()[:100].splitlines()[0]
-    if candidates:
+    if best:
         raise InputError(
-            f"the header may be {first!r} or line {candidates[0].row.line}. Name the text "
+            f"the header may be {first!r} or line {best.row.line}. Name the text "
             "columns with --fields, or delete the rows above the header"
         )
     raise InputError(
         f"no header names a column {' or '.join(sorted(mined))}; the first line is {first!r}. "
         "Name the text columns with --fields, or use --format lines for one document a line"
     )
+
+
+def _merit(header: _Header) -> tuple[int, int, int]:
+    return header.known, header.row.filled, -header.row.line
 
 
 def _documents(text: str, header: _Header, mined: set[str], *, quoted: bool) -> list[Document]:
