@@ -73,8 +73,8 @@ class Traffic:
             body["aggs"] = {"topics": {"topic_facets": {}}}
         answer = self._send(chance, "Searches", "_search", body)
         if answer and answer.status == 200 and faceted:
-            status = answer.json().get("aggregations", {}).get("topics", {}).get("status")
-            self._count(f"Facets `{status}`")
+            topics = answer.json().get("aggregations", {}).get("topics", {})
+            self._count(f"Facets {topics.get('status')} {topics.get('reason', '')}".strip())
 
     def insert(self, chance: random.Random) -> None:
         """With generated ids, which a second sending would double."""
