@@ -166,7 +166,8 @@ def test_a_hundred_thousand_matches_give_a_small_reply_that_says_what_it_counts(
     engine, sidecar, index_name, fill
 ):
     fill(engine, index_name)
-    words = ["engine gearbox", "rainforest prey", "quarterback coach", "weather"]
+    words = ["sports car engine gearbox brakes driver", "big cat rainforest prey predator habitat"]
+    words += ["football team quarterback coach game season", "weather"]
     rows = (f'{{"index":{{}}}}\n{{"text":"{words[n % 4]}"}}\n' for n in range(100_000))
     send(engine, "POST", f"/{index_name}/_bulk?refresh&filter_path=errors", "".join(rows))
     query = {"bool": {"must": {"match_all": {}}, "should": {"exists": {"field": "n"}}}}

@@ -41,6 +41,10 @@ def page_ids(reply):
     return [hit["_id"] for hit in reply["hits"]["hits"]]
 
 
+def has_label(result, text):
+    return any(label.lower() == text for bucket in walk(result) for label in bucket["labels"])
+
+
 def without_took(body):
     return re.sub(rb'"took" ?: ?\d+', b"", body)
 
@@ -51,7 +55,7 @@ def test_the_tree_is_the_librarys_for_the_same_hits(sidecar, jaguars, tree):
     hits = [Analyzed(id, analyzed[id].signatures, jaguars) for id in ranked]
     assert tree == facetmine.cluster(hits, query_hint="jaguar jaguars").to_dict()
     assert (tree["status"], tree["window"], groups(tree)) == ("ok", 30, BY_TOPIC)
-    assert "jaguar" not in label_text(tree).split()
+    assert not has_label(tree, "jaguar")
 
 
 def test_a_stock_client_gets_facets_from_search_and_from_its_dsl(sidecar, jaguars, tree):
@@ -173,7 +177,7 @@ def test_everything_else_keeps_the_engines_bytes(engine, sidecar, index_name, fi
 
 def test_a_query_or_a_whole_body_in_the_url(sidecar, jaguars, tree):
     result = facets(sidecar, jaguars, params="q=text:(gearbox)+-topic:cats")
-    assert all_ids(result) < set(BY_TOPIC[0]) and "gearbox" not in label_text(result).split()
+    assert all_ids(result) < set(BY_TOPIC[0]) and not has_label(result, "gearbox")
     source = quote(json.dumps({"query": JAGUAR, "aggs": {"t": native()}}))
     path = f"/{jaguars}/_search/?source={source}&source_content_type=application/json"
     assert send(sidecar, "GET", path).json()["aggregations"]["t"] == tree

@@ -10,7 +10,7 @@ from facetmine.search.rawjson import Json, opened
 from facetmine.search.request import NATIVE, Aggregation
 from facetmine.tree import OTHER
 
-NOTHING = {"match_none": {}}
+NOTHING: Json = {"match_none": {}}
 
 
 def all_of(clauses: Sequence[Any]) -> Any:

@@ -170,11 +170,12 @@ class _Run:
             hits = named
             for analyzed, hit in zip(signed, hits, strict=True):
                 analyzed.id = hit.id
-        final = tree or await self._mine(await self._fill(hits, signed, indices, unproven), indices)
+        if tree is None:
+            tree = await self._mine(await self._fill(hits, signed, indices, unproven), indices)
 
         options = self._aggregation.options
         slow = len(hits) > HITS_ON_LOOP or options.explain or options.scope == "all"
-        return await self._heavy(lambda: self._render(final, indices), slow)
+        return await self._heavy(lambda: self._render(tree, indices), slow)
 
     def _beside(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         self._tasks.append(task := asyncio.create_task(work))

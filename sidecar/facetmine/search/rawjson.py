@@ -22,7 +22,7 @@ def members(value: bytes | Raw) -> Json:
 def opened(value: Any) -> Any:
     """An unparsed object or array, with one level parsed. Anything else comes back as it is."""
     if isinstance(value, Raw):
-        first = memoryview(value)[:1]
+        first = bytes(memoryview(value)[:1])
         if first == b"{":
             return members(value)
         if first == b"[":

@@ -44,7 +44,7 @@ class Searcher:
         path = endpoint(call)
         if path == ["_search"]:
             search = find_search(call, self._services.config)
-            return search and await self._single(call, search)
+            return await self._single(call, search) if search else None
         if path == ["_msearch"]:
             lines, searches = find_searches(call, self._services.config)
             return await self._multiple(call, lines, searches) if searches else None
