@@ -52,10 +52,13 @@ def test_it_gets_ready_read_only_and_offline(image):
     assert {json.loads(line)["level"] for line in result.stderr.splitlines()} == {"info"}
 
 
-def test_its_portable_kernels_find_the_same_facets(image):
+def test_its_kernels_are_complete_and_find_the_same_facets(image):
     sample = dockerfile.ROOT / "sidecar/facetmine/sample/model-written.jsonl"
     arguments = ["cluster", sample, "--json"]
     portable = subprocess.check_output(["facetmine", *arguments], env=image.env)
     native = subprocess.check_output([sys.executable, "-m", "facetmine", *arguments])
     assert json.loads(portable)["buckets"]
     assert json.loads(portable) == json.loads(native)
+    kernels = list(Path(image.env["FACETMINE_KERNEL_DIR"]).rglob("*.nbc"))
+    assert kernels
+    assert [path.name for path in kernels if path.stat().st_mtime] == [], "compiled after the build"

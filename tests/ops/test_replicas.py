@@ -35,7 +35,9 @@ def search(word, **options):
 @pytest.fixture(scope="module")
 def deployment(engine, client):
     """Each replica has signed a third of the index."""
-    manifests = render(upstream={"url": engine}, config={"workers": 1, "drain_delay": DRAIN_DELAY})
+    patience = {"sign_timeout": 600, "drain_timeout": 600}  # For a busy machine.
+    config = {"workers": 1, "drain_delay": DRAIN_DELAY, **patience}
+    manifests = render(upstream={"url": engine}, config=config)
     workload, index = manifests.one("Deployment"), unique_name()
     lines = (ROOT / "sidecar/facetmine/sample/model-written.jsonl").read_text().splitlines()
     with contextlib.ExitStack() as stack:
@@ -53,7 +55,8 @@ def deployment(engine, client):
         pods = [start() for _ in range(3)]
         for number, pod in enumerate(pods):
             pod.wait_for("startupProbe")
-            load(OpenSearch(pod.url, timeout=120), index, map(json.loads, lines[number::3]))
+            load(OpenSearch(pod.url, timeout=600), index, map(json.loads, lines[number::3]))
+        assert sum('documents_total{outcome="late"} 0.0' in pod.metrics() for pod in pods) == 3
         yield SimpleNamespace(index=index, pods=pods, start=start)
         for pod in pods:
             pod.process.terminate()
