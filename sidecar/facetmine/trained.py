@@ -1,4 +1,4 @@
-"""The fitted weights of the default algorithm and labeller, which `scripts/train_defaults.py` writes."""
+"""The weights of the default algorithm and labeller. `scripts/train_defaults.py` fits them."""
 
 import json
 from functools import cache

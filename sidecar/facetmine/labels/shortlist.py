@@ -87,6 +87,13 @@ def shortlist(
     def entries(row: int) -> range:
         return range(np.uint64(window.starts[row]), np.uint64(window.starts[row + 1]))
 
+    def shares(feature: int, size: int, parent: int, above: int) -> tuple[float, float]:
+        share = _counter(tallies[feature], _ANY) / min(size, _MOST_ROWS)
+        holders = float(window.df[feature])
+        if parent >= 0:
+            holders = parent_tallies[feature] * (above / min(above, 2 * _MOST_ROWS))
+        return share, min(max(holders - share * size, 0.0) / max(above - size, 1), 1.0)
+
     for facet, parent in enumerate(parents):
         size = starts[facet + 1] - starts[facet]
         above = starts[parent + 1] - starts[parent] if parent >= 0 else len(window.positions)
@@ -109,17 +116,10 @@ def shortlist(
                 seen += np.uint64(_counter(tally, _ANY) == 1)
                 candidates += np.uint64(_counter(tally, _ANY) == least)
 
-        def shares(feature: int) -> tuple[float, float]:
-            share = _counter(tallies[feature], _ANY) / sampled
-            holders = float(window.df[feature])
-            if parent >= 0:
-                holders = parent_tallies[feature] * (above / parent_sampled)
-            return share, min(max(holders - share * size, 0.0) / max(above - size, 1), 1.0)
-
         kept = 0
         for feature in frequent[:candidates]:
             tally, noun = tallies[feature], nouns[feature]
-            share, rival = shares(feature)
+            share, rival = shares(feature, size, parent, above)
             usable = (_counter(tally, _HEAD) > 0) & (marks[feature] & (ASKED | STOPPED) == 0)
             usable &= not _is_boilerplate(tally, share, rival)
             prior = 1 + (noun >= 0) * (traits[noun, _FIELD] + traits[noun, _TOPIC] / 2)
@@ -135,7 +135,7 @@ def shortlist(
         for at in range(kept):
             feature = shortlists[facet, at] = best[at]
             tally, line = tallies[feature], signs[facet, at]
-            share, rival = shares(feature)
+            share, rival = shares(feature, size, parent, above)
             line[0], line[1], line[2], line[3] = (
                 share,
                 np.log(share + 0.1),

@@ -156,8 +156,9 @@ def _find_sections(data: Bytes, sizes: Longs) -> tuple[Ints, Ints]:
 def _read_features(
     data: Bytes, sections: Ints, rows: int, aliases: Longs
 ) -> tuple[Longs, Ints, Ints, Ints, Ints, Ints, Bytes, Bytes, Ints, Ints, Ints, Ints]:
-    """Most of a search's unpacking. Whether a word is new is a coin toss, so nothing branches on it:
-    a step writes the next free place, and only then decides whether that place is taken.
+    """Whether a word is new is a coin toss, so `intern` does not branch on it.
+
+    It writes the next free place, and only then decides whether that place is taken.
     """
     terms = phrases = 0
     for line in sections:
@@ -304,6 +305,10 @@ def _read_vectors(data: Bytes, sections: Ints, rows: int) -> tuple[Shorts, int]:
         if _space(line):
             space = space if votes else _space(line)
             votes += 1 if _space(line) == space else -1
+    votes = 0
+    for line in sections:
+        votes += _space(line) == space
+    space *= 4 * votes >= rows  # A few hits' vectors say nothing of the window.
     dimensions = space & 0xFFFFF
     half = dimensions // 2
     vectors = np.zeros((rows, -(-dimensions // LANES) * LANES), np.int16)
