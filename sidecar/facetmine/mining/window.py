@@ -318,7 +318,7 @@ def _read_vectors(data: Bytes, sections: Ints, rows: int) -> tuple[Shorts, int]:
         if _space(line) == space:
             packed = data[line[VECTOR_AT] : line[SENTENCES_AT]]
             # A field weighs by its length: in a plain sum a title would drown its article.
-            weight = np.int32(4 * np.sqrt(min(max(line[WORDS], 1), 128)))
+            weight = np.int32(10 * min(max(line[WORDS], 1), 128) ** (1 / 3))
             if line[ROLE] == _VECTOR:
                 for d in range(dimensions):
                     total[d] += np.int8(packed[d])
