@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, Truncation
 
 from facetmine_ingest.analysis.tagging import Tagged
 
-MAX_TOKENS = 128
+MAX_TOKENS = 72  # The model is most of the cost of signing, and its time is linear in this.
 _CHARACTERS_PER_TOKEN = 8  # More than any prose has, so the tokenizer is spared the rest.
 
 
@@ -26,13 +26,15 @@ class SentenceModel:
         self._tokenizer = described.compile()
 
     def embed_prose(self, text: str, tagged: Tagged) -> NDArray[np.float32]:
-        """A text that is too long to read whole loses its function words and numbers.
+        """A text that is too long to read whole is cut to its nouns and adjectives, once each.
 
-        The same tokens then reach about twice as far, which tells subjects apart better.
+        The tokens then reach about four times as far. That tells subjects apart better than 128
+        tokens of running text do.
         """
         if len(tagged.words) > MAX_TOKENS:
             pairs = zip(tagged.words, tagged.letters, strict=True)
-            text = " ".join(islice((word.text for word, kind in pairs if kind != "-"), MAX_TOKENS))
+            telling = dict.fromkeys(word.text for word, kind in pairs if kind in "NPA")
+            text = " ".join(islice(telling, MAX_TOKENS)) or text
         return self.embed(text)
 
     def embed(self, text: str) -> NDArray[np.float32]:
