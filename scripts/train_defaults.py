@@ -35,6 +35,7 @@ from facetmine_ingest.stored import Analyzed
 from facetmine_ingest.words import word_keys
 
 WEIGHTS = Path(__file__).parents[1] / "sidecar/facetmine/trained.json"
+DESCRIBING = 0.2  # See `labelling_examples`.
 DRAWS = 200  # Result sets drawn from each suite, so that all suites weigh alike.
 
 Classes = tuple[str, ...]
@@ -70,7 +71,7 @@ class Suite:
                 sizes = chance.choices([6, 12, 25, 25, 50], k=chance.randint(2, 7))
                 if draw % 10 == 0:
                     sizes = chance.choices([4, 6, 8], k=chance.randint(3, 4))
-                if draw % 2:  # Real results have a long tail of rare topics.
+                if draw % 4 == 1:  # Real results have a long tail of rare topics.
                     sizes += chance.choices([1, 1, 1, 2, 3, 5], k=len(groups))
                 drawn = zip(groups, sizes, strict=False)
                 keys = [
@@ -134,7 +135,11 @@ def fit_merging(examples: Examples) -> Doubles:
 
 
 def labelling_examples(suite: Suite) -> Examples:
-    """Each facet that is mostly one class. A candidate is right as far as it has that class's words."""
+    """A candidate is right as far as it has the words of its facet's main class.
+
+    Class names are general, so by themselves they would teach "Television" for Monty Python. A
+    candidate that most of the facet's hits have, and few others, is therefore partly right too.
+    """
     examples: Examples = []
     for job, classes in suite.draws():
         if job.language != "en" or not (top := mine_hits(job, louvain)):
@@ -147,17 +152,20 @@ def labelling_examples(suite: Suite) -> Examples:
             found = Counter(path for row in group.rows for path in paths[row])
             fits = {path: 2 * count / (judged + sizes[path]) for path, count in found.items()}
             best = max(fits, key=fits.__getitem__, default=())
-            if not best or fits[best] < 0.5 or 2 * judged < len(group.rows):
+            if not best or 2 * judged < len(group.rows):
                 continue
-            named = job.window.keys * (job.marks == 0)
-            named = np.isin(named, word_keys(best[-1]))
+            named = np.isin(job.window.keys, word_keys(best[-1]))
             parts = job.window.parts[shortlist]
             new = (parts >= 0) & (job.marks[parts] == 0)
-            matched = (named[parts] & new).sum(axis=1) * (shortlist >= 0)
+            matched = (named[parts] & new).sum(axis=1)
             # Two words of the name say more than one: "video games" is better than "games".
-            right = matched / new.sum(axis=1).clip(1) * np.where(matched > 1, 1, 0.6)
+            naming = matched / new.sum(axis=1).clip(1) * np.where(matched > 1, 1, 0.6)
+            share, rival_share = (signs[:, SIGNS.index(name)] for name in ("share", "rival_share"))
+            describing = DESCRIBING * (share - 2 * rival_share).clip(0) ** 2
+            describing *= 1 + (parts[:, 1] >= 0) * (1 - signs[:, SIGNS.index("proper")])
+            right = (naming * (fits[best] >= 0.5) + describing) * (shortlist >= 0)
             if right.any():
-                examples.append((signs, right, fits[best] * (shortlist >= 0)))
+                examples.append((signs, right, max(fits[best], 0.3) * (shortlist >= 0)))
     return examples
 
 

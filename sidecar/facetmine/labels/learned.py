@@ -18,7 +18,7 @@ from facetmine.trained import trained
 
 
 # A word that is both rare in a facet and distant from it would be a meaningless label.
-_MOST_UNSUPPORTED = 0.4
+_MOST_UNSUPPORTED = 0.33
 
 
 def evidence_kind(job: Job) -> str:

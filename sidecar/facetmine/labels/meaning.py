@@ -14,18 +14,31 @@ SIGNS = (
     *TRAITS,
     "in_lexicon",
     "has_vector",
+    "name_share",  # Its share if it has no vector, for then nothing else can vouch for it.
     "centrality",  # Of its vector among those of the shortlist.
     "hyponyms",  # The share of hits that name a kind of it.
     "closeness",  # Of its vector to the centroid of the facet's sentence vectors.
+    "narrowness",  # How much that varies from hit to hit, as a player's name does in a sport.
     "unsupported",  # How far it is both rare in the facet and distant from it.
 )
 _SHARE, _TRAITS_AT = 0, len(COUNTED)
-_IN_LEXICON, _HAS_VECTOR, _CENTRALITY, _HYPONYMS, _CLOSENESS, UNSUPPORTED = range(
-    _TRAITS_AT + len(TRAITS), len(SIGNS)
-)
+(
+    _IN_LEXICON,
+    _HAS_VECTOR,
+    _NAME_SHARE,
+    _CENTRALITY,
+    _HYPONYMS,
+    _CLOSENESS,
+    _NARROWNESS,
+    UNSUPPORTED,
+) = range(_TRAITS_AT + len(TRAITS), len(SIGNS))
 
+_TOPIC, _FIELD = (_TRAITS_AT + TRAITS.index(trait) for trait in ("topic", "field"))
+
+_MOST_TOPIC = 2.0  # Past this, it only shows which subjects WordNet's authors covered best.
 _HYPERNYM_STEPS = 4  # Anything further up is too general to be a label.
 _MOST_ROWS = 120  # Enough for a centroid.
+_PROBED_ROWS = 16
 _NOUN_LENGTH = 6 * 384**0.5  # Of a vector in the lexicon.
 _LENGTH = 4096
 _USUAL_CLOSENESS = 0.25  # Assumed of a word that has no vector, such as a name.
@@ -53,7 +66,7 @@ def add_meaning(
     nouns: Ints,
     lexicon: Lexicon,
 ) -> None:
-    """Fill in the signs past the COUNTED ones; the last two only if `vectors` has rows."""
+    """Fill in the signs past the COUNTED ones; the last three only if `vectors` has rows."""
     _, starts, rows = hierarchy
     noun_vectors = lexicon.vectors
     known, dimensions = noun_vectors.shape
@@ -94,6 +107,7 @@ def add_meaning(
 
         for at, size in enumerate(sizes):
             share, closeness = signs[facet, at, _SHARE], _USUAL_CLOSENESS
+            signs[facet, at, _NAME_SHARE] = share * (size == 0)
             if size:
                 centrality = closeness = 0.0
                 scale = 1 / (_LENGTH * _NOUN_LENGTH * (1 + 0.6 * (size - 1)))
@@ -103,7 +117,20 @@ def add_meaning(
                 signs[facet, at, _HAS_VECTOR] = 1
                 signs[facet, at, _CENTRALITY], signs[facet, at, _CLOSENESS] = centrality, closeness
             if len(vectors):
+                probed = min(starts[facet + 1] - starts[facet], _PROBED_ROWS)
+                mean = square = 0.0
+                for member in range(starts[facet], starts[facet] + probed * (size > 0)):
+                    cosine = dot(noun_vectors, words[at, size - 1], vectors, rows[member])
+                    mean += cosine / probed
+                    square += cosine / probed * cosine
+                spread = np.sqrt(max(square - mean * mean, 0.0))
+                signs[facet, at, _NARROWNESS] = min(spread / max(mean, 1.0), 1.0) if size else 0.5
                 signs[facet, at, UNSUPPORTED] = max(0.9 - share - 1.5 * closeness, 0)
+            # That a word names a field of knowledge counts only as far as it fits the facet.
+            fit = (closeness if len(vectors) else signs[facet, at, _CENTRALITY] - 0.3) + share / 4
+            fit = min(max(3 * fit - 0.6, 0.0), 1.0)
+            signs[facet, at, _TOPIC] = fit * min(signs[facet, at, _TOPIC], _MOST_TOPIC)
+            signs[facet, at, _FIELD] *= fit
             synset = synsets[at]
             for _ in range(_HYPERNYM_STEPS):
                 synset = lexicon.hypernyms[synset] if synset >= 0 else -1

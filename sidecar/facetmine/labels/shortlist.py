@@ -23,7 +23,7 @@ COUNTED = (
     "lead_share",
     "two_words",
     "three_words",
-    "query_word",
+    "query_word",  # Its share if it extends the query, as "Monty Python" does.
     "fragment",  # For a word: how far one phrase of the shortlist accounts for it.
     "collocation",  # For a phrase: how far it accounts for one of its words.
 )
@@ -60,11 +60,18 @@ def _counter(tally: int, counter: int) -> int:
 
 
 @inlined
+def _is_fragment(tally: int) -> bool:
+    """Never the end of a phrase, or mostly the start of a name, as "John" and "Los" are."""
+    heads = _counter(tally, _HEAD)
+    return (heads == 0) | (_counter(tally, _PROPER) > max(3 * heads, 0.7 * _counter(tally, _ANY)))
+
+
+@inlined
 def _is_boilerplate(tally: int, share: float, rival_share: float) -> bool:
-    """As common among the rivals, or in many hits yet hardly ever in a title, a lead, or twice."""
+    """Common among the rivals too, or in many hits yet hardly ever in a title, a lead, or twice."""
     stressed = _counter(tally, _REPEATED) + _counter(tally, _TITLE) + _counter(tally, _LEAD)
     unstressed = (share >= 0.4) & (_counter(tally, _ANY) > 6 + 10 * stressed)
-    return unstressed | (share < _LEAST_LIFT * rival_share)
+    return unstressed | (share < _LEAST_LIFT * rival_share) | (rival_share > 0.5)
 
 
 @kernel
@@ -120,7 +127,7 @@ def shortlist(
         for feature in frequent[:candidates]:
             tally, noun = tallies[feature], nouns[feature]
             share, rival = shares(feature, size, parent, above)
-            usable = (_counter(tally, _HEAD) > 0) & (marks[feature] & (ASKED | STOPPED) == 0)
+            usable = (marks[feature] & (ASKED | STOPPED) == 0) & (not _is_fragment(tally))
             usable &= not _is_boilerplate(tally, share, rival)
             prior = 1 + (noun >= 0) * (traits[noun, _FIELD] + traits[noun, _TOPIC] / 2)
             merit = usable * prior * share * share / (share + 3 * rival)
@@ -150,7 +157,7 @@ def shortlist(
             line[_TWO_WORDS] = (window.parts[feature, 1] >= 0) - line[_THREE_WORDS]
             for part in range(int(2 * line[_TWO_WORDS] + 3 * line[_THREE_WORDS])):
                 word = window.parts[feature, part]
-                line[_QUERY_WORD] += marks[word] & ASKED != 0
+                line[_QUERY_WORD] = max(line[_QUERY_WORD], share * (marks[word] & ASKED != 0))
                 for other in range(kept):
                     if best[other] == word:
                         used = min(_counter(tally, _ANY) / _counter(tallies[word], _ANY), 1.0) ** 2

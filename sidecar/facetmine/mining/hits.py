@@ -24,10 +24,11 @@ _SUBTOPIC_ODDS = 0.3
 _ONE_TOPIC_ODDS = 3.0  # If even the last two are this alike, the top level is of subtopics.
 
 _LEAST_MODULARITY = 0.25  # Of a division into subtopics.
+_LARGEST_CHILD = 0.8  # Of its parent's hits. A larger one narrows nothing.
 _LEAST_TO_SPLIT = 10  # For each level above: a third level must be worth another click.
 
 # See `loose_nodes`. A loose group is searched for small topics; leftovers make no facet.
-_LOOSE = 0.4, 3.0
+_LOOSE = 0.45, 3.0
 _LEFTOVERS = 0.3, 2.0
 
 _NO_PULLS = np.empty((2, 0, 0), np.float32)
@@ -67,6 +68,8 @@ class HitMining:
             division = divide(self._views, nodes, division.groups)
 
         groups = self._groups(rows, nodes, division)
+        if depth > 1 and groups and len(groups[0].rows) > _LARGEST_CHILD * len(rows):
+            return groups[1:], quality
         for group in groups if depth < self._options.max_depth else ():
             group.children, group.modularity = self.split(group.rows, depth + 1)
         return groups, quality
