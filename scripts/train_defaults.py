@@ -162,7 +162,6 @@ def labelling_examples(suite: Suite) -> Examples:
             naming = matched / new.sum(axis=1).clip(1) * np.where(matched > 1, 1, 0.6)
             share, rival_share = (signs[:, SIGNS.index(name)] for name in ("share", "rival_share"))
             describing = DESCRIBING * (share - 2 * rival_share).clip(0) ** 2
-            describing *= 1 + (parts[:, 1] >= 0) * (1 - signs[:, SIGNS.index("proper")])
             right = (naming * (fits[best] >= 0.5) + describing) * (shortlist >= 0)
             if right.any():
                 examples.append((signs, right, max(fits[best], 0.3) * (shortlist >= 0)))
