@@ -32,7 +32,8 @@ RUN python -c "from facetmine.pipeline import warm_up; warm_up()" && chmod -R a+
 FROM base
 ARG PREFIX=/opt/facetmine
 COPY --from=build ${PREFIX} ${PREFIX}
-ENV FACETMINE_HOST=0.0.0.0
+# ONNX Runtime would otherwise send usage events to its makers.
+ENV FACETMINE_HOST=0.0.0.0 ORT_DISABLE_TELEMETRY=1
 USER 10001:10001
 EXPOSE 9250 9251
 ENTRYPOINT ["facetmine"]
