@@ -22,7 +22,7 @@ from facetmine_ingest.words import UNSPACED, word_key
 Numbers = NDArray[np.float64]
 Places = NDArray[np.integer]
 
-# The engine tests every word on every match. Twice as many at the top add about 0.01 of F1.
+# The engine tests every word on every match. Twice as many at the top add little F1.
 TOP_WORDS = 80
 CHILD_WORDS = 30
 SAMPLE_ROWS = 200
