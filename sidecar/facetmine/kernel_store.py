@@ -25,7 +25,7 @@ def enable_caching(dispatcher: Any) -> None:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return
     if FOLDER:
-        dispatcher._cache = _Cache(dispatcher.py_func)
+        dispatcher._cache = _Cache(dispatcher.py_func)  # type: ignore[no-untyped-call]
     else:
         dispatcher.enable_caching()
 
