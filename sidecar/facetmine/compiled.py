@@ -1,8 +1,7 @@
 """How kernels are compiled, and the array types they pass.
 
 Kernels release the GIL and are cached on disk. They never use fast maths or BLAS, so that every
-replica computes the same bits. Numba's cache only notices a change in a kernel's own file, so a
-kernel calls no kernel of another file.
+replica computes the same bits.
 """
 
 from collections.abc import Callable
@@ -21,6 +20,12 @@ Longs = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+
+# Casts for use in kernels, where every integer is an `int` to the type checker. An unsigned index
+# spares the check for a negative one.
+i32 = cast(Callable[[Any], int], np.int32)
+i64 = cast(Callable[[Any], int], np.int64)
+u64 = cast(Callable[[Any], int], np.uint64)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -4,7 +4,8 @@ Left to itself, LLVM widens 16-bit values before it multiplies them. Spelt out a
 CPU's multiply-and-add instruction (pmaddwd on x86), which is about four times as fast.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -31,7 +32,8 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     def add_pairs(vector: Any) -> Any:
         return builder.add(every_other(vector, 0), every_other(vector, 1))
 
-    sums = cgutils.alloca_once_value(builder, ir.VectorType(int32, LANES // 2)(None))
+    zeros = ir.VectorType(int32, LANES // 2)(None)
+    sums = cgutils.alloca_once_value(builder, zeros)  # type: ignore[no-untyped-call]
     with cgutils.for_range(builder, builder.udiv(width, width.type(LANES))) as loop:
         blocks = (builder.load(builder.gep(row, [loop.index]), align=1) for row in rows)
         products = builder.mul(*(builder.sext(b, ir.VectorType(int32, LANES)) for b in blocks))
@@ -42,9 +44,11 @@ def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.extract_element(total, int32(0))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def dot(_: Any, one: Any, row: Any, other: Any, other_row: Any) -> Any:
-    """`one[row] @ other[other_row]`, for contiguous int8 or int16 matrices of equal width."""
+def _type_dot(_: Any, one: Any, row: Any, other: Any, other_row: Any) -> Any:
     if one.layout == other.layout == "C":
         return types.int32(one, types.intp, other, types.intp), _emit
     return None
+
+
+# `one[row] @ other[other_row]`, for contiguous int8 or int16 matrices of equal width.
+dot = cast(Callable[[Any, int, Any, int], int], intrinsic(_type_dot))

@@ -9,12 +9,15 @@ of CPUs, keyed by their source's content, and read without any write.
 import contextlib
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import binding
 from numba.core import caching
+
+from facetmine_ingest import signature
 
 FOLDER = os.environ.get("FACETMINE_KERNEL_DIR")
 
@@ -24,10 +27,18 @@ _X86_64_V3 = ("avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xs
 def enable_caching(dispatcher: Any) -> None:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return
-    if FOLDER:
-        dispatcher._cache = _Cache(dispatcher.py_func)  # type: ignore[no-untyped-call]
-    else:
-        dispatcher.enable_caching()
+    kind: Any = _PortableCache if FOLDER else _Cache
+    dispatcher._cache = kind(dispatcher.py_func)
+
+
+@cache
+def _shared_source() -> bytes:
+    """A hash of the files whose constants and types are compiled into other files' kernels."""
+    package = Path(__file__).parent
+    files = [Path(signature.__file__), package / "dot.py"]
+    for folder in ("mining", "labels", "thesis"):
+        files += sorted((package / folder).glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _cpu_family() -> str:
@@ -56,7 +67,14 @@ class _Files(caching.CompileResultCacheImpl):
 
 
 class _Cache(caching.FunctionCache):
-    _impl_class = _Files
+    """Numba by itself notices a change only in the kernel's own file."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), _shared_source()  # type: ignore[no-untyped-call]
+
+
+class _PortableCache(_Cache):
+    _impl_class: Any = _Files
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # In a read-only folder, a miss costs only its time.

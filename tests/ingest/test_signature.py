@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.forgery import signatures
 
 from facetmine_ingest.errors import InputError
 from facetmine_ingest.settings import IndexSettings, parse_settings
@@ -20,6 +19,7 @@ from facetmine_ingest.signature import (
 )
 from facetmine_ingest.stored import Analyzed, from_base64, slot, to_stored
 from facetmine_ingest.words import word_key
+from support.forgery import signatures
 
 # What version 1 stores. Indices hold these bytes, so every release must go on reading them.
 VERSION_1 = (

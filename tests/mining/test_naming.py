@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from support.phrase_hits import hits_of, job_of, signature
 
 from facetmine.labels.naming import name_facets
 from facetmine.labels.ranking import KEYWORDS, Ranking
@@ -11,6 +10,7 @@ from facetmine.mining.window import phrase_key
 from facetmine_ingest.signature import Role
 from facetmine_ingest.stored import Analyzed
 from facetmine_ingest.words import word_keys
+from support.phrase_hits import hits_of, job_of, signature
 
 
 def labels(rankings, parents=None, hits=None, members=None, **options):

@@ -5,11 +5,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support.corpus import documents
-from support.phrase_hits import sample, sample_documents, three_topics
 
 import facetmine
 from facetmine.mining.similarity import SAMPLE
+from support.corpus import documents
+from support.phrase_hits import sample, sample_documents, three_topics
 
 KINDS = {
     "tent": (

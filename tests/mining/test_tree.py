@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.phrase_hits import three_topics
 
 import facetmine
 from facetmine.dot import LANES, dot
 from facetmine.keys import make_key
 from facetmine.outline import outline
 from facetmine.tree import hits_filter
+from support.phrase_hits import three_topics
 
 
 def result(**options):

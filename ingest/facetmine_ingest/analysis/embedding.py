@@ -1,10 +1,10 @@
 """The English sentence vector: all-MiniLM-L6-v2 on ONNX Runtime."""
 
+import os
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
@@ -18,6 +18,10 @@ class SentenceModel:
     """Thread-safe. It takes one text at a time, because its int8 output shifts with a batch."""
 
     def __init__(self, model: Path, tokenizer: Path) -> None:
+        # Its wheels report usage to their maker unless this is set before the import.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -91,7 +91,7 @@ def choose_labels(
     lexicon: Lexicon,
     postprocess: bool,
 ) -> Ints:
-    """Up to LABELS features for each facet, filled up with -1. No two siblings share their first."""
+    """Up to LABELS features for each facet, filled up with -1. Siblings differ in their first."""
     senses, hypernyms = lexicon.senses, lexicon.hypernyms
     labels = np.full((len(parents), LABELS), -1, np.int32)
 

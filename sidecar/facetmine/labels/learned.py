@@ -1,4 +1,4 @@
-"""The default labeller: a learned combination of the evidence, which the thesis left as future work.
+"""The default labeller: a learned combination of evidence, the thesis's future work.
 
 `scripts/train_defaults.py` fits it.
 """
@@ -15,7 +15,6 @@ from facetmine.labels.shortlist import shortlist
 from facetmine.mining.hierarchy import Group, Hierarchy
 from facetmine.mining.job import Job
 from facetmine.trained import trained
-
 
 # A word that is both rare in a facet and distant from it would be a meaningless label.
 _MOST_UNSUPPORTED = 0.33

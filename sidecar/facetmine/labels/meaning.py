@@ -1,8 +1,8 @@
-"""What the lexicon says of a facet's likely labels. It is a table, so no model runs at search time."""
+"""What the lexicon says of a facet's likely labels. It is a table, so a search runs no model."""
 
 import numpy as np
 
-from facetmine.compiled import Bytes, Floats, Ints, Shorts, inlined, kernel
+from facetmine.compiled import Bytes, Floats, Ints, Shorts, i32, inlined, kernel
 from facetmine.dot import dot
 from facetmine.labels.lexicon import TRAITS, Lexicon
 from facetmine.labels.shortlist import COUNTED
@@ -52,7 +52,7 @@ def _point(targets: Shorts, line: int, total: Ints) -> None:
         square += total[d] * total[d]
     scale = np.float32(_LENGTH / np.sqrt(square))
     for d in range(len(total)):
-        targets[line, d] = np.int32(np.float32(total[d]) * scale)
+        targets[line, d] = i32(np.float32(total[d]) * scale)
 
 
 @kernel

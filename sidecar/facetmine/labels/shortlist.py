@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facetmine.compiled import Bytes, Floats, Ints, inlined, kernel
+from facetmine.compiled import Bytes, Floats, Ints, i64, inlined, kernel, u64
 from facetmine.labels.lexicon import TRAITS
 from facetmine.labels.ranking import KEYWORDS
 from facetmine.mining.hierarchy import Hierarchy
@@ -43,11 +43,12 @@ _COUNTERS = {
     _TITLE: TITLE | TAG,
     _LEAD: LEAD,
 }
-_TALLIES = np.int64(
+_TALLIES = np.array(
     [
         1 << _ANY | sum(1 << counter for counter, bits in _COUNTERS.items() if evidence & bits)
         for evidence in range(256)
-    ]
+    ],
+    np.int64,
 )
 
 _LEAST_SHARE = 0.06
@@ -92,7 +93,7 @@ def shortlist(
     counted = -1  # The parent whose rows are in `parent_tallies`.
 
     def entries(row: int) -> range:
-        return range(np.uint64(window.starts[row]), np.uint64(window.starts[row + 1]))
+        return range(u64(window.starts[row]), u64(window.starts[row + 1]))
 
     def shares(feature: int, size: int, parent: int, above: int) -> tuple[float, float]:
         share = _counter(tallies[feature], _ANY) / min(size, _MOST_ROWS)
@@ -109,19 +110,19 @@ def shortlist(
             parent_tallies[:] = 0
             for member in range(starts[parent], starts[parent] + parent_sampled):
                 for entry in entries(rows[member]):
-                    parent_tallies[np.uint64(features[entry])] += 1
+                    parent_tallies[u64(features[entry])] += 1
             counted = parent
 
         least = max(2, int(_LEAST_SHARE * sampled))
-        seen = candidates = np.uint64(0)
+        seen = candidates = u64(0)
         for member in range(starts[facet], starts[facet] + sampled):
             for entry in entries(rows[member]):
-                feature = np.uint64(features[entry])
-                repeated = np.int64(counts[entry] > 1) << _REPEATED
+                feature = u64(features[entry])
+                repeated = i64(counts[entry] > 1) << _REPEATED
                 tally = tallies[feature] = tallies[feature] + _TALLIES[evidence[entry]] + repeated
                 touched[seen] = frequent[candidates] = feature
-                seen += np.uint64(_counter(tally, _ANY) == 1)
-                candidates += np.uint64(_counter(tally, _ANY) == least)
+                seen += u64(_counter(tally, _ANY) == 1)
+                candidates += u64(_counter(tally, _ANY) == least)
 
         kept = 0
         for feature in frequent[:candidates]:

@@ -170,7 +170,8 @@ def place(
     members = np.empty(starts[-1], np.int32)
     strengths = np.empty(starts[-1], np.float32)
     filled = starts.copy()
-    for index, group in enumerate(groups):
+    for index in range(len(rows)):
+        group = groups[index]
         if group >= 0:
             members[filled[group]] = rows[index]
             strengths[filled[group]] = max(cosines[index] / strongest[group], 0.001)

@@ -7,7 +7,7 @@ by themselves and beside the rest, and gives the odds that they share a topic.
 
 import numpy as np
 
-from facetmine.compiled import Doubles, Ints, inlined, kernel
+from facetmine.compiled import Doubles, Ints, i64, inlined, kernel
 from facetmine.mining.graph import Graph
 from facetmine.mining.membership import Division
 
@@ -107,7 +107,6 @@ def read_signs(sizes: Doubles, sums: Doubles, signs: Doubles, changed: int) -> N
             signs[a, b, 12] = np.log(max(size_a, size_b) / hits)
             signs[a, b, 13] = min(max(3 * (1 - hits / _FEW_HITS), 0.0), 1.0)
             signs[a, b, 14] = 1.0
-    return signs
 
 
 @kernel
@@ -133,7 +132,7 @@ def merge(graph: Graph, division: Division, weights: Doubles, least: float) -> t
     """
     groups, sizes, sums = division.groups.copy(), division.sizes.copy(), links(graph, division)
     signs = np.empty((len(sizes), len(sizes), len(SIGNS)), np.float64)
-    best, gone, kept = -np.inf, -1, np.int64(-1)
+    best, gone, kept = -np.inf, -1, i64(-1)
     for left in range(len(sizes), 1, -1):
         read_signs(sizes, sums, signs, kept)
         best = -np.inf

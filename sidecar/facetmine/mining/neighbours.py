@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from facetmine.compiled import Ints, Shorts, inlined, kernel
+from facetmine.compiled import Ints, Shorts, i32, inlined, kernel, u64
 from facetmine.mining.graph import Graph
 from facetmine.mining.similarity import SAMPLE, VECTORS, WORD_WEIGHT, WORDS
 
@@ -13,9 +13,9 @@ _INDEX_MASK = (1 << _INDEX_BITS) - 1
 
 @inlined
 def _count_from(values: Ints, size: int, least: int) -> int:
-    count = np.int32(0)
+    count = i32(0)
     for index in range(size):
-        count = np.int32(count + (values[index] >= np.int32(least)))
+        count = i32(count + (values[index] >= i32(least)))
     return int(count)
 
 
@@ -29,7 +29,7 @@ def neighbour_graph(views: Shorts, nodes: Ints, most: int) -> Graph:
     for index in range(size):
         vectors, words = views[VECTORS, nodes[index]], views[WORDS, nodes[index]]
         for other in range(size):
-            node = np.uint64(nodes[other])
+            node = u64(nodes[other])
             alike[index, other] = 2 * vectors[node] + int(2 * WORD_WEIGHT) * words[node]
             hubs[other] += vectors[node]
     # Half of a hit's mean cosine is taken off, or a bland hit would be everyone's neighbour.
@@ -41,9 +41,9 @@ def neighbour_graph(views: Shorts, nodes: Ints, most: int) -> Graph:
     nearest = np.empty(size + 1, np.int32)
     for index in range(size):
         # Distinct keys and counting, in place of a sort, leave no branch to mispredict.
-        high = np.int32(0)
+        high = i32(0)
         for other in range(size):
-            key = np.int32(max(alike[index, other] - hubs[other] + _OFFSET, 1))
+            key = i32(max(alike[index, other] - hubs[other] + _OFFSET, 1))
             keys[other] = key << _INDEX_BITS | other
         keys[index] = 0
         for other in range(size):
@@ -55,7 +55,7 @@ def neighbour_graph(views: Shorts, nodes: Ints, most: int) -> Graph:
             if above >= wanted:
                 low, count = middle, above
             else:
-                high = np.int32(middle - 1)
+                high = i32(middle - 1)
         count = 0
         for other in range(size):
             nearest[count] = keys[other]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facetmine.compiled import Bytes, Floats, Ints, Mask, Shorts, inlined, kernel
+from facetmine.compiled import Bytes, Floats, Ints, Mask, Shorts, i32, inlined, kernel, u64
 from facetmine.dot import dot
 from facetmine.mining.job import ASKED
 from facetmine.mining.window import TITLE, VECTOR_LENGTH, Window
@@ -16,7 +16,7 @@ SAMPLE = 400
 # A word that no other hit has says little of the topic, yet has the highest IDF.
 _UNSHARED = 0.7
 
-_TF = np.float32([0, *(1 + np.log(range(1, 257)))])
+_TF = np.array([0, *(1 + np.log(range(1, 257)))], np.float32)
 
 ONE = 1 << 12  # A cosine of 1.
 _PRODUCT_BITS = 12  # Takes a product of two unit lengths down to ONE.
@@ -47,7 +47,7 @@ def profile_rows(window: Window, marks: Bytes) -> Profiles:
     sample = min(rows, SAMPLE)
     df = np.zeros(len(marks), np.int32)
     for entry in range(window.starts[sample]):
-        df[np.uint64(window.features[entry])] += 1
+        df[u64(window.features[entry])] += 1
     idf = np.empty(sample + 1, np.float32)
     for count in range(sample + 1):
         idf[count] = np.log((sample + 1) / max(count, 1)) * (1 if count > 1 else _UNSHARED)
@@ -68,20 +68,20 @@ def profile_rows(window: Window, marks: Bytes) -> Profiles:
     columns = np.empty(len(window.features) + 1, np.int32)
     raw = np.empty(len(window.features) + 1, np.float32)
     weights = np.empty(len(window.features), np.int16)
-    size = np.uint64(0)
+    size = u64(0)
     for row in range(rows):
         square = np.float32(1e-9)
         first = size
-        for entry in range(np.uint64(window.starts[row]), np.uint64(window.starts[row + 1])):
-            feature = np.uint64(window.features[entry])
-            count = window.counts[entry] + np.uint64(window.evidence[entry] & TITLE != 0)
+        for entry in range(u64(window.starts[row]), u64(window.starts[row + 1])):
+            feature = u64(window.features[entry])
+            count = window.counts[entry] + u64(window.evidence[entry] & TITLE != 0)
             weight = _TF[count] * importance[feature]
             square += weight * weight
             columns[size], raw[size - first] = column_of[feature], weight
-            size += np.uint64(column_of[feature] >= 0)
+            size += u64(column_of[feature] >= 0)
         scale = np.float32(VECTOR_LENGTH / np.sqrt(square))
         for entry in range(first, size):
-            weights[entry] = np.int32(raw[entry - first] * scale)
+            weights[entry] = i32(raw[entry - first] * scale)
         starts[row + 1] = size
     return Profiles(starts, columns[:size], weights[:size], column_starts[: width + 1])
 
@@ -100,10 +100,10 @@ def _word_cosines(profiles: Profiles, cosines: Shorts) -> None:
     earlier = np.empty((column_starts[-1], 2), np.uint16)
     products = np.zeros(len(cosines), np.uint32)
     for row in range(len(cosines)):
-        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            column, weight = np.uint64(columns[entry]), np.uint32(weights[entry])
-            end = np.uint64(filled[column])
-            for at in range(np.uint64(column_starts[column]), end):
+        for entry in range(u64(starts[row]), u64(starts[row + 1])):
+            column, weight = u64(columns[entry]), np.uint32(weights[entry])
+            end = u64(filled[column])
+            for at in range(u64(column_starts[column]), end):
                 products[earlier[at, 0]] += weight * earlier[at, 1]
             earlier[end, 0], earlier[end, 1] = row, weight
             filled[column] += 1
@@ -155,7 +155,7 @@ def pulls_past_sample(
     for group in range(count):
         share = np.float32(1 / max(sizes[group], 1))
         for at in range(vectors.shape[1]):
-            means[group, at] = np.int32(np.float32(sums[group, at]) * share)
+            means[group, at] = i32(np.float32(sums[group, at]) * share)
 
     pulls = np.empty((2, count, len(rows)), np.float32)
     for index, row in enumerate(rows):
@@ -163,8 +163,8 @@ def pulls_past_sample(
         for group in range(count):
             near = dot(vectors, row, means, group)
             shared = 0
-            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                shared += words[group, np.uint64(columns[entry])] * weights[entry]
+            for entry in range(u64(starts[row]), u64(starts[row + 1])):
+                shared += words[group, u64(columns[entry])] * weights[entry]
             alike = sizes[group] * near if has_vector else _WORDS_FOR_VECTOR * shared
             pulls[VECTORS, group, index] = (alike >> _PRODUCT_BITS) / ONE
             pulls[WORDS, group, index] = (shared >> _PRODUCT_BITS) / ONE

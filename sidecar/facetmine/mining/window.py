@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facetmine.compiled import Bytes, Ints, Longs, Shorts, inlined, kernel
+from facetmine.compiled import Bytes, Ints, Longs, Shorts, i32, i64, inlined, kernel, u64
 from facetmine.dot import LANES
 from facetmine_ingest import signature as layout
 from facetmine_ingest.signature import Role
@@ -36,7 +36,7 @@ TAG = 64
 
 VECTOR_LENGTH = 4096  # Of a row's vector, so a dot product has 24 bits.
 
-_ZERO, _ONE = np.uint64(0), np.uint64(1)  # An unsigned index needs no check for a negative one.
+_ZERO, _ONE = u64(0), u64(1)
 _BODY, _TITLE, _TAGS, _VECTOR = map(int, Role)
 KEY_MULTIPLIER = 0x5851F42D4C957F2D
 KEY_MASK = (1 << 63) - 1
@@ -97,7 +97,7 @@ def read_window(hits: Sequence[Analyzed], aliases: Longs) -> Window:
 
 @inlined
 def _byte(data: Bytes, at: int) -> int:
-    return np.int64(data[np.uint64(at)])
+    return i64(data[u64(at)])
 
 
 @inlined
@@ -179,14 +179,14 @@ def _read_features(
     known = _ZERO
 
     def intern(key: int, known: int) -> tuple[int, int]:
-        slot = np.uint64((key * KEY_MULTIPLIER >> 36) & (size - 1))
+        slot = u64((key * KEY_MULTIPLIER >> 36) & (size - 1))
         while (table[slot] != 0) & (keys[table[slot]] != key):
-            slot = np.uint64(np.int64(slot) + 1 & (size - 1))
+            slot = u64(i64(slot) + 1 & (size - 1))
         keys[known + _ONE], meant[known], df[known], latest[known] = key, known, 0, -1
         parts[known, 0], parts[known, 1], parts[known, 2] = known, -1, -1
-        new = np.uint64(table[slot] == 0)
+        new = u64(table[slot] == 0)
         found = table[slot] = table[slot] + new * (known + _ONE)
-        return np.uint64(meant[found - _ONE]), known + new
+        return u64(meant[found - _ONE]), known + new
 
     for line in aliases:
         target, known = intern(line[1], known)
@@ -203,8 +203,8 @@ def _read_features(
 
     def enter(feature: int, count: int, row_start: int, entries: int) -> tuple[int, int]:
         if latest[feature] >= row_start:
-            entry = np.uint64(latest[feature])
-            counts[entry] = min(np.int64(counts[entry]) + count, 255)
+            entry = u64(latest[feature])
+            counts[entry] = min(i64(counts[entry]) + count, 255)
             return entry, entries
         previous[entries], latest[feature] = latest[feature], entries
         df[feature] += 1
@@ -259,7 +259,7 @@ def _read_features(
             # A phrase of three words also offers its last two, unless a link word leads them.
             for first in range(1 + ((words == 3) & (counts[term_entries[slots[1]]] > 0))):
                 one, two = term_features[slots[first]], term_features[slots[first + 1]]
-                three = np.int64(term_features[slots[2]]) if words - first == 3 else -1
+                three = i64(term_features[slots[2]]) if words - first == 3 else -1
                 key = (keys[one + _ONE] * KEY_MULTIPLIER + keys[two + _ONE]) & KEY_MASK
                 if three >= 0:
                     key = (key * KEY_MULTIPLIER + keys[three + 1]) & KEY_MASK
@@ -318,7 +318,7 @@ def _read_vectors(data: Bytes, sections: Ints, rows: int) -> tuple[Shorts, int]:
         if _space(line) == space:
             packed = data[line[VECTOR_AT] : line[SENTENCES_AT]]
             # A field weighs by its length: in a plain sum a title would drown its article.
-            weight = np.int32(10 * min(max(line[WORDS], 1), 128) ** (1 / 3))
+            weight = i32(10 * min(max(line[WORDS], 1), 128) ** (1 / 3))
             if line[ROLE] == _VECTOR:
                 for d in range(dimensions):
                     total[d] += np.int8(packed[d])
@@ -335,6 +335,6 @@ def _read_vectors(data: Bytes, sections: Ints, rows: int) -> tuple[Shorts, int]:
             scale = np.float32(VECTOR_LENGTH / np.sqrt(square))
             vector = vectors[line[ROW]]
             for d in range(dimensions):
-                vector[d] = np.int32(np.float32(total[d]) * scale)
+                vector[d] = i32(np.float32(total[d]) * scale)
             total[:] = 0
     return vectors, space
