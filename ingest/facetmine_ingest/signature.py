@@ -146,12 +146,10 @@ def is_sound(data: bytes) -> bool:
     """Whether `data` is a whole signature of this version, with sections that fill it exactly."""
     if len(data) < HEADER_SIZE:
         return False
-    checksum, magic, terms, phrases, *sizes = _SIZES.unpack_from(data)
-    return bool(
-        magic == MAGIC
-        and len(data) == HEADER_SIZE + terms * TERM_SIZE + phrases * PHRASE_SIZE + sum(sizes)
-        and checksum == _checksum(data[_CHECKSUM.size :])
-    )
+    checksum, magic, terms, phrases, vector, sentences, forms, long = _SIZES.unpack_from(data)
+    size = terms * TERM_SIZE + phrases * PHRASE_SIZE + vector + sentences + forms + long
+    whole: bool = magic == MAGIC and len(data) == HEADER_SIZE + size
+    return whole and checksum == _checksum(data[_CHECKSUM.size :])
 
 
 def read_header(data: bytes) -> Header:

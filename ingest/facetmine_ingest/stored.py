@@ -29,10 +29,6 @@ def from_base64(value: object) -> bytes:
         return b""
 
 
-def _longest_first(data: bytes) -> tuple[int, bytes]:
-    return -len(data), data
-
-
 class Analyzed:
     """One document's signatures, by field. A damaged one is dropped here, so it counts as missing.
 
@@ -45,7 +41,7 @@ class Analyzed:
         self.id = id
         self.index = index
         self.signatures = {field: data for field, data in signatures.items() if is_sound(data)}
-        self.data = b"".join(sorted(self.signatures.values(), key=_longest_first))
+        self.data = b"".join(sorted(sorted(self.signatures.values()), key=len, reverse=True))
 
     def stored(self) -> dict[str, dict[str, str]]:
         """What the index holds for this document, beside the document's own fields."""

@@ -1,7 +1,9 @@
-"""The Chromium on PATH, driven by Playwright."""
+"""The Chromium on PATH, or else Playwright's own, driven by Playwright."""
 
 import contextlib
 import shutil
+import subprocess
+import sys
 
 from playwright.sync_api import sync_playwright
 
@@ -19,7 +21,8 @@ QUIET = [
 @contextlib.contextmanager
 def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "there is no chromium on PATH"
+    if not program:
+        subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=program, args=QUIET) as browser,
