@@ -41,7 +41,9 @@ class Analyzed:
         self.id = id
         self.index = index
         self.signatures = {field: data for field, data in signatures.items() if is_sound(data)}
-        self.data = b"".join(sorted(sorted(self.signatures.values()), key=len, reverse=True))
+        ordered = sorted(self.signatures.values())
+        ordered.sort(key=len, reverse=True)
+        self.data = b"".join(ordered)
 
     def stored(self) -> dict[str, dict[str, str]]:
         """What the index holds for this document, beside the document's own fields."""

@@ -53,6 +53,7 @@ _TALLIES = np.array(
 
 _LEAST_SHARE = 0.06
 _LEAST_LIFT = 1.3
+_LONG_TEXT = 60  # Features a hit.
 
 
 @inlined
@@ -90,6 +91,7 @@ def shortlist(
     frequent = np.empty(len(marks) + 1, np.uint32)
     merits = np.empty(KEYWORDS + 1, np.float64)
     best = np.empty(KEYWORDS + 1, np.uint32)
+    long_texts = len(features) > _LONG_TEXT * len(window.positions)
     counted = -1  # The parent whose rows are in `parent_tallies`.
 
     def entries(row: int) -> range:
@@ -113,7 +115,8 @@ def shortlist(
                     parent_tallies[u64(features[entry])] += 1
             counted = parent
 
-        least = max(2, int(_LEAST_SHARE * sampled))
+        # Among a dozen long texts, two share almost any word by chance.
+        least = max(2 + (long_texts and sampled >= 12), int(_LEAST_SHARE * sampled))
         seen = candidates = u64(0)
         for member in range(starts[facet], starts[facet] + sampled):
             for entry in entries(rows[member]):
