@@ -9,7 +9,7 @@ from facetmine_ingest.words import word_key
 
 _TOPICS = [
     ["river", "bank", "flood", "delta", "bridge", "ferry", "valley", "dam", "lake", "canal"],
-    ["piano", "violin", "choir", "opera", "melody", "drum", "flute", "chord", "song", "organ"],
+    ["CPU", "RAM", "SSD", "USB", "GPU", "BIOS", "HDMI", "LAN", "PCI", "DVD"],  # May be spelt out.
     ["bread", "cheese", "soup", "oven", "flour", "butter", "salad", "pepper", "rice", "honey"],
 ]
 

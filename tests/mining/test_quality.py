@@ -50,7 +50,7 @@ def listings(kind, count, name=None, ending=""):
     return [
         {
             "_id": f"{name}-{number}",
-            "text": "This {} has a {} and a {}. The {} suits {} and {}. {}".format(
+            "text": "This {} has a {} and a {}. The {} is made for {} and {}. {}".format(
                 name, *chance.sample(parts, 2), name, *chance.sample(uses, 2), ending
             ),
         }

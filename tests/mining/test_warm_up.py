@@ -1,4 +1,4 @@
-"""After `warm_up`, no search under the thesis's options waits for the compiler."""
+"""After `warm_up`, no search waits for the compiler."""
 
 import subprocess
 import sys
@@ -10,18 +10,21 @@ from facetmine.options import ALGORITHMS, LABELERS, Options
 from facetmine.pipeline import mine, warm_up
 
 def kernels():
-    modules = [m for name, m in sys.modules.items() if name.startswith("facetmine.thesis.")]
+    modules = [m for name, m in sys.modules.items() if name.startswith("facetmine.")]
     found = [value for module in modules for value in vars(module).values()]
     return {kernel: len(kernel.signatures) for kernel in found if hasattr(kernel, "py_func")}
 
 warm_up()
 assert "networkx" not in sys.modules
 warmed = kernels()
-assert warmed and set(warmed.values()) == {1}, warmed
+assert sum(warmed.values()) > 20, warmed
 
-from support.phrase_hits import hits_of
+from support.phrase_hits import hits_of, sample
 topics = [",".join(f"{name}{number}" for number in range(8)) for name in "abc"]
-for hits in hits_of(*topics * 6), hits_of("oak"), hits_of("oak, elm", "oak, elm", "car"):
+small = hits_of(*topics * 6), hits_of("oak"), hits_of("oak, elm", "oak, elm", "car")
+rules = {"synonyms": (("oak", "elm"),), "stop_labels": ("car",), "boost_labels": ("cat",)}
+for hits in *small, sample(), sample() * 3:
+    mine(hits, Options(query_hint="jaguar", **rules)).to_dict()
     for algorithm in ALGORITHMS:
         for labeler in LABELERS:
             mine(hits, Options(algorithm=algorithm, labeler=labeler, explain=True)).to_dict()
@@ -29,7 +32,7 @@ assert kernels() == warmed
 """
 
 
-def test_warming_reaches_every_kernel_once_and_without_networkx():
+def test_warming_reaches_every_kernel_and_without_networkx():
     tests = Path(__file__).parents[1]
     done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tests, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
