@@ -28,7 +28,8 @@ for hits in *small, sample(), sample() * 3:
     for algorithm in ALGORITHMS:
         for labeler in LABELERS:
             mine(hits, Options(algorithm=algorithm, labeler=labeler, explain=True)).to_dict()
-assert kernels() == warmed
+late = [kernel for kernel, count in kernels().items() if count != warmed.get(kernel)]
+assert not late, [(kernel, kernel.signatures) for kernel in late]
 """
 
 

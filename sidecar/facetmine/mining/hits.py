@@ -8,7 +8,7 @@ from facetmine.compiled import Ints
 from facetmine.mining.graph import Graph, Miner, modularity
 from facetmine.mining.hierarchy import Group
 from facetmine.mining.job import Job
-from facetmine.mining.membership import Division, divide, loose_nodes, place, reassign
+from facetmine.mining.membership import Division, loose_nodes, place, reassign, without
 from facetmine.mining.merging import merge
 from facetmine.mining.neighbours import neighbour_graph
 from facetmine.mining.similarity import SAMPLE, compare_rows, profile_rows, pulls_past_sample
@@ -63,11 +63,7 @@ class HitMining:
             division = self._with_small_topics(nodes, graph, division)
         if len(leftovers := loose_nodes(division, *_LEFTOVERS)) == len(nodes):
             return [], quality
-        if len(leftovers):
-            division.groups[leftovers] = -1
-            division = divide(self._views, nodes, division.groups)
-
-        groups = self._groups(rows, nodes, division)
+        groups = self._groups(rows, nodes, without(self._views, nodes, division, leftovers))
         if depth > 1 and groups and len(groups[0].rows) > _LARGEST_CHILD * len(rows):
             return groups[1:], quality
         for group in groups if depth < self._options.max_depth else ():

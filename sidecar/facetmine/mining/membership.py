@@ -29,7 +29,7 @@ class Division(NamedTuple):
 
 
 @kernel
-def divide(views: Shorts, nodes: Ints, groups: Ints) -> Division:
+def _divide(views: Shorts, nodes: Ints, groups: Ints) -> Division:
     numbers = np.full(2 * len(nodes), -1, np.int32)
     numbered = np.full(len(nodes), -1, np.int32)
     count = 0
@@ -102,14 +102,14 @@ def _nearest(
 @kernel
 def reassign(views: Shorts, nodes: Ints, groups: Ints) -> Division:
     """Move each node to its nearest centroid. A graph's communities are ragged at their edges."""
-    division = divide(views, nodes, groups)
+    division = _divide(views, nodes, groups)
     inside, outside = _mean_cosines(division)
     moved = np.empty(len(nodes), np.int32)
     for index, own in enumerate(division.groups):
         moved[index] = _nearest(division.pulls, nodes[index], own, division.sizes, inside, outside)[
             0
         ]
-    return divide(views, nodes, moved)
+    return _divide(views, nodes, moved)
 
 
 @kernel
@@ -130,6 +130,17 @@ def loose_nodes(division: Division, share: float, luck: float) -> Ints:
         loose[count] = index
         count += inside[group] - outside[group] < least
     return loose[:count]
+
+
+@kernel
+def without(views: Shorts, nodes: Ints, division: Division, dropped: Ints) -> Division:
+    """The division with the nodes at these positions in no group."""
+    if not len(dropped):
+        return division
+    groups = division.groups.copy()
+    for index in dropped:
+        groups[index] = -1
+    return _divide(views, nodes, groups)
 
 
 @kernel
