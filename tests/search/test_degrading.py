@@ -134,6 +134,36 @@ def test_a_slow_window_times_out_and_a_full_queue_turns_facets_away(relay, own, 
     assert state(search(own.url, jaguars)) == ("ok", None)
 
 
+def test_fewer_facets_are_tried_after_a_crowd_of_timeouts(engine, jaguars):
+    release = threading.Event()
+    with (
+        relay_to(engine) as relay,
+        running_sidecar(relay.url, "--workers", 1) as own,
+        ThreadPoolExecutor(16) as threads,
+    ):
+
+        def held(request):
+            if is_window(request):
+                release.wait(60)
+            return relay.forward(request)
+
+        def crowd(count, **options):
+            return [threads.submit(search, own.url, jaguars, **options) for _ in range(count)]
+
+        relay.rule = held
+        try:
+            assert {state(one.result()) for one in crowd(16, timeout="3s")} == {
+                ("failed", "timeout")
+            }
+            waiting = crowd(8, window=99)
+            wait_until(lambda: sum(b'"size":99' in request.body for request in relay.seen) == 8)
+            assert state(search(own.url, jaguars)) == ("failed", "overloaded")
+        finally:
+            release.set()
+        assert {state(one.result()) for one in waiting} == {("ok", None)}
+        assert {state(one.result()) for one in crowd(16)} == {("ok", None)}
+
+
 def test_the_switch_turns_facets_off_and_searches_go_on(engine, jaguars):
     with running_sidecar(engine, "--no-facets", "--search-only") as off:
         assert state(search(off.url, jaguars)) == ("failed", "disabled")

@@ -11,7 +11,7 @@ to the index can forge those, so positions inside a section are still not truste
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ TAG = 64
 VECTOR_LENGTH = 4096  # Of a row's vector, so a dot product has 24 bits.
 
 _ZERO, _ONE = u64(0), u64(1)
+_FIRST_SLOTS = 1 << 16
 _BODY, _TITLE, _TAGS, _VECTOR = map(int, Role)
 KEY_MULTIPLIER = 0x5851F42D4C957F2D
 KEY_MASK = (1 << 63) - 1
@@ -152,6 +153,27 @@ def _find_sections(data: Bytes, sizes: Longs) -> tuple[Ints, Ints]:
     return sections, positions[:rows]
 
 
+@inlined
+def _slot(table: Any, keys: Longs, key: int) -> int:
+    mask = len(table) - 1
+    slot = u64((key * KEY_MULTIPLIER >> 36) & mask)
+    while (table[slot] != 0) & (keys[table[slot]] != key):
+        slot = u64(i64(slot) + 1 & mask)
+    return slot
+
+
+@kernel
+def _table(keys: Longs, known: int, least: int) -> Any:
+    """A hash table of features, each plus one. It grows, so that it stays in the CPU's cache."""
+    size = 8 * (layout.MAX_ENTRIES + 1)  # Half of it has room for any one signature.
+    while size < least:
+        size *= 2
+    table = np.zeros(size, np.uint32)
+    for feature in range(1, known + 1):
+        table[_slot(table, keys, keys[feature])] = feature
+    return table
+
+
 @kernel
 def _read_features(
     data: Bytes, sections: Ints, rows: int, aliases: Longs
@@ -165,11 +187,6 @@ def _read_features(
         terms += (line[PHRASES_AT] - line[TERMS_AT]) // layout.TERM_SIZE
         phrases += (line[VECTOR_AT] - line[PHRASES_AT]) // layout.PHRASE_SIZE
     most = terms + 2 * phrases + 2 * len(aliases) + 2
-    size = 16
-    while size <= most:
-        size *= 2
-
-    table = np.zeros(size, np.uint32)  # A feature plus one.
     keys = np.empty(most, np.int64)  # Also by feature plus one.
     keys[0] = 0
     meant = np.empty(most, np.uint32)  # A feature itself, unless it is an alias.
@@ -177,11 +194,10 @@ def _read_features(
     df = np.empty(most, np.int32)
     latest = np.empty(most, np.int32)
     known = _ZERO
+    table = _table(keys, 0, max(min(most, _FIRST_SLOTS), 4 * len(aliases)))
 
-    def intern(key: int, known: int) -> tuple[int, int]:
-        slot = u64((key * KEY_MULTIPLIER >> 36) & (size - 1))
-        while (table[slot] != 0) & (keys[table[slot]] != key):
-            slot = u64(i64(slot) + 1 & (size - 1))
+    def intern(table: Any, key: int, known: int) -> tuple[int, int]:
+        slot = _slot(table, keys, key)
         keys[known + _ONE], meant[known], df[known], latest[known] = key, known, 0, -1
         parts[known, 0], parts[known, 1], parts[known, 2] = known, -1, -1
         new = u64(table[slot] == 0)
@@ -189,8 +205,8 @@ def _read_features(
         return u64(meant[found - _ONE]), known + new
 
     for line in aliases:
-        target, known = intern(line[1], known)
-        alias, known = intern(line[0], known)
+        target, known = intern(table, line[1], known)
+        alias, known = intern(table, line[0], known)
         meant[alias] = target
 
     starts = np.zeros(rows + 1, np.int32)
@@ -222,13 +238,15 @@ def _read_features(
     term_features = np.zeros(256, np.uint32)
     term_entries = np.zeros(256, np.uint32)
     for index in range(len(sections)):
+        if known > len(table) // 2:
+            table = _table(keys, i64(known), 2 * len(table))
         role = sections[index, ROLE]
         row_start = starts[sections[index, ROW]]
         place = TITLE if role == _TITLE else TAG if role == _TAGS else 0
         terms = 0
         for at in range(sections[index, TERMS_AT], sections[index, PHRASES_AT], layout.TERM_SIZE):
             term = _word(data, at)
-            feature, known = intern(term >> layout.COUNT_BITS, known)
+            feature, known = intern(table, term >> layout.COUNT_BITS, known)
             entry, entries = enter(feature, term & layout.MAX_TERM_COUNT, row_start, entries)
             evidence[entry] |= place
             term_features[terms], term_entries[terms] = feature, entry
@@ -263,7 +281,7 @@ def _read_features(
                 key = (keys[one + _ONE] * KEY_MULTIPLIER + keys[two + _ONE]) & KEY_MASK
                 if three >= 0:
                     key = (key * KEY_MULTIPLIER + keys[three + 1]) & KEY_MASK
-                feature, known = intern(key, known)
+                feature, known = intern(table, key, known)
                 if keys[feature + _ONE] == key:  # And not that of a synonym.
                     parts[feature, 0], parts[feature, 1], parts[feature, 2] = one, two, three
                 entry, entries = enter(feature, count, row_start, entries)
@@ -274,10 +292,10 @@ def _read_features(
         starts[sections[index, ROW] + 1] = entries
 
     return (
-        keys[1 : known + _ONE],
-        parts[:known],
-        df[:known],
-        latest[:known],
+        keys[1 : known + _ONE].copy(),
+        parts[:known].copy(),
+        df[:known].copy(),
+        latest[:known].copy(),
         starts,
         features[:entries],
         counts[:entries],

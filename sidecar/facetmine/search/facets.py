@@ -32,6 +32,9 @@ T = TypeVar("T")
 
 HITS_PER_SLOT = 500  # A larger window counts as several searches, which bounds their memory.
 MAX_PATHS = 1000
+# When facets time out in a crowd, fewer are admitted, down to this many, until they succeed again.
+FEWEST_SLOTS = 8
+TELLING_TIMEOUT = 0.25  # Missing a shorter one says nothing of the load.
 HITS_ON_LOOP = 1000  # More would hold up other requests for milliseconds while they are unpacked.
 
 
@@ -58,6 +61,7 @@ class Faceter:
         self.memory = Memory()
         self.one_shard: set[str] = set()  # Paths. A guess at the faster way, and no more.
         self._slots = 0
+        self._most_slots = services.config.max_facet_searches
         self._queued = 0
         stages = services.metrics.stage_seconds
         self.timers = {name: stages.labels(name) for name in ("window", "analysis", "mining")}
@@ -77,13 +81,18 @@ class Faceter:
             return _failed(Shortfall("disabled", "facets are switched off on this sidecar"))
         if not services.warm:
             return _failed(Shortfall("overloaded", "the sidecar is still starting"))
-        if self._slots and self._slots + slots > services.config.max_facet_searches:
-            return _failed(Shortfall("overloaded", "max_facet_searches are in progress"))
+        if self._slots and self._slots + slots > self._most_slots:
+            message = f"{self._most_slots} faceted searches are in progress; see max_facet_searches"
+            return _failed(Shortfall("overloaded", message))
         self._slots += slots
         try:
             async with asyncio.timeout(options.timeout_seconds):
-                return await work()
+                outcome = await work()
+            self._most_slots = min(self._most_slots + 1, services.config.max_facet_searches)
+            return outcome
         except TimeoutError:
+            if self._slots > FEWEST_SLOTS and options.timeout_seconds >= TELLING_TIMEOUT:
+                self._most_slots = min(self._most_slots, max(self._slots // 2, FEWEST_SLOTS))
             return _failed(Shortfall("timeout", f"no facets within timeout ({options.timeout})"))
         except Shortfall as shortfall:
             return _failed(shortfall)
