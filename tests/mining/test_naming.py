@@ -55,6 +55,15 @@ def test_siblings_do_not_share_a_label():
     ]
 
 
+def test_a_given_name_comes_first_only_for_want_of_another_label():
+    assert labels([["John", "stage", "actor"], ["stage"], ["Paul"], ["bill", "senate"]]) == [
+        ["Actor", "John", "Stage"],
+        ["Stage"],
+        ["Paul"],
+        ["Bill", "Senate"],
+    ]
+
+
 def test_a_label_may_hold_the_query_but_not_be_it():
     ranking = ["jaguars", "atari jaguar", "atari"]
     assert labels([ranking], query_hint="JAGUAR") == [["Atari jaguar", "Atari"]]

@@ -12,6 +12,15 @@ from facetmine.mining.job import Job
 from facetmine.mining.window import ROLE
 from facetmine_ingest.signature import Role
 
+# Hits about different people share these. They match by their capital, so "bill" is still a label.
+_GIVEN_NAMES = frozenset(
+    """Alan Alex Andrew Ann Anna Anthony Ben Bill Bob Brian Charles Chris Christopher Dan Daniel
+    Dave David Dirk Edward Elizabeth Eric Frank Gary George Harry Henry Ian Jack James Jane Jason
+    Jean Jeff Jennifer Jim Joe John Joseph Kevin Laura Linda Lisa Margaret Maria Mark Martin Mary
+    Matt Matthew Michael Mike Nick Patrick Paul Peter Richard Robert Sam Sarah Scott Simon Stephen
+    Steve Susan Thomas Tim Tom Tony William""".split()  # noqa: SIM905
+)
+
 
 def name_facets(job: Job, hierarchy: Hierarchy, ranking: Ranking) -> list[list[str]]:
     """Each facet's labels, best first."""
@@ -39,7 +48,20 @@ def name_facets(job: Job, hierarchy: Hierarchy, ranking: Ranking) -> list[list[s
         for feature, form in zip(distinct, forms, strict=True)
         if form
     }
+    if options.postprocess and not _GIVEN_NAMES.isdisjoint(forms):
+        names = {one for one, form in zip(distinct, forms, strict=True) if form in _GIVEN_NAMES}
+        _demote(names, lines)
     return [[text[feature] for feature in line if feature in text] for line in lines]
+
+
+def _demote(features: set[int], lines: list[list[int]]) -> None:
+    """Where one of these comes first, give its place to a label that no other facet has first."""
+    taken = {-1, *features, *(line[0] for line in lines)}
+    for line in lines:
+        if line[0] in features and (free := [label for label in line if label not in taken]):
+            line.remove(free[0])
+            line.insert(0, free[0])
+            taken.add(free[0])
 
 
 def _capitalised(form: str) -> str:
