@@ -114,10 +114,6 @@ class Engine:
         if self._node:
             self._node.end(0 if kill else STOP_SECONDS)
 
-    def restart(self) -> Self:
-        self.halt()
-        return self.start()
-
     def stop(self) -> None:
         """End the process and delete its data."""
         node, self._node = self._node, None

@@ -27,7 +27,7 @@ from facetmine_ingest.stored import Analyzed
 Algorithm = Callable[[Job, Miner], list[Group]]
 
 # glibc hands large blocks back to the kernel, and every search then pays for their page faults
-# again, a third of its time. Freeing one block this large makes it keep the smaller ones.
+# again. Freeing one block this large makes it keep the smaller ones.
 np.empty(16 << 20, np.uint8)
 
 

@@ -25,6 +25,20 @@ Miner = Callable[[Graph], Ints]
 
 
 @kernel
+def renumber(communities: Ints) -> int:
+    """Number them from 0 without gaps, in order of appearance, and give their count. -1 stays."""
+    numbers = np.full(2 * len(communities), -1, np.int32)  # Two miners' numbers may be mixed.
+    count = 0
+    for node, community in enumerate(communities):
+        if community >= 0:
+            if numbers[community] < 0:
+                numbers[community] = count
+                count += 1
+            communities[node] = numbers[community]
+    return count
+
+
+@kernel
 def modularity(graph: Graph, communities: Ints) -> float:
     """Newman's Q for weighted graphs. A node of community -1 counts as alone."""
     nodes = len(communities)

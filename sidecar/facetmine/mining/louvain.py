@@ -6,7 +6,7 @@ Nodes are visited in their own order and never at random, so a graph has one ans
 import numpy as np
 
 from facetmine.compiled import Ints, Longs, kernel
-from facetmine.mining.graph import Graph
+from facetmine.mining.graph import Graph, renumber
 
 _MAX_SWEEPS = 16  # Sweeps after the first few move next to nothing.
 
@@ -47,14 +47,7 @@ def _move_nodes(graph: Graph, degrees: Longs) -> tuple[Ints, int]:
             moved |= best != own
         if not moved:
             break
-
-    count = 0
-    for node in range(nodes):
-        if not links[communities[node]]:
-            count += 1
-            links[communities[node]] = count
-        communities[node] = links[communities[node]] - 1
-    return communities, count
+    return communities, renumber(communities)
 
 
 @kernel

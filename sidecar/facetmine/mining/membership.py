@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facetmine.compiled import Doubles, Floats, Ints, Shorts, inlined, kernel
+from facetmine.mining.graph import renumber
 from facetmine.mining.similarity import ONE, VECTORS, WORD_WEIGHT, WORDS
 
 # A hit's *fit* is 0 if it is as near a group as outsiders are, and 1 if as near as its members are.
@@ -30,16 +31,8 @@ class Division(NamedTuple):
 
 @kernel
 def _divide(views: Shorts, nodes: Ints, groups: Ints) -> Division:
-    numbers = np.full(2 * len(nodes), -1, np.int32)
-    numbered = np.full(len(nodes), -1, np.int32)
-    count = 0
-    for index, group in enumerate(groups):
-        if group >= 0:
-            if numbers[group] < 0:
-                numbers[group] = count
-                count += 1
-            numbered[index] = numbers[group]
-
+    numbered = groups.copy()
+    count = renumber(numbered)
     sample = views.shape[1]
     totals = np.zeros((2, count, sample), np.int32)
     sizes = np.zeros(count, np.float64)

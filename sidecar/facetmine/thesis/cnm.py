@@ -3,7 +3,7 @@
 import numpy as np
 
 from facetmine.compiled import Ints, kernel
-from facetmine.mining.graph import Graph
+from facetmine.mining.graph import Graph, renumber
 
 
 @kernel
@@ -57,11 +57,5 @@ def cnm(graph: Graph) -> Ints:
                 best, partners[one] = gain, node
         gains[one], looked[one] = best, clock
 
-    numbers = np.zeros(nodes, np.int32)  # Plus one.
-    count = 0
-    for node in range(nodes):
-        if not numbers[owners[node]]:
-            count += 1
-            numbers[owners[node]] = count
-        owners[node] = numbers[owners[node]] - 1
+    renumber(owners)
     return owners
